@@ -1,0 +1,8 @@
+//! `landgate doctor`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: &Args) -> anyhow::Result<super::Exit> {
+    anyhow::bail!("not built yet")
+}

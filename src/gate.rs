@@ -1,0 +1,219 @@
+//! One run of the gate: from a change, through the evidence and the checks, to a verdict.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use strum::IntoEnumIterator;
+
+use crate::change::{Change, Request};
+use crate::checks::{self, Input, Judgement};
+use crate::digest::sha256;
+use crate::error::hint_of;
+use crate::evidence::Evidence;
+use crate::git::Git;
+use crate::verdict::{
+    CheckName, CheckReport, CheckStatus, Decision, FailingRun, FileReport, Level, Mutation,
+    Problem, Reason, Receipt, RequirementTrace, SCHEMA_VERSION, Subject, Timings, Verdict,
+};
+use crate::{approval, conformance, engine, forge, planning, trust};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub request: Request,
+    pub strict: bool,
+    /// The checks to run; all of them when empty.
+    pub only: Vec<CheckName>,
+    /// Workers; one per core when absent.
+    pub jobs: Option<usize>,
+    pub planning: planning::Options,
+    pub conformance: conformance::Options,
+}
+
+impl Options {
+    fn wants(&self, check: CheckName) -> bool {
+        self.only.is_empty() || self.only.contains(&check)
+    }
+}
+
+/// Judge a change. The verdict is not stored.
+pub fn check(git: &Git, options: &Options) -> Result<Verdict> {
+    let started = Instant::now();
+    let change = Change::resolve(git, &options.request)?;
+    let facts = Facts::gather(git, &change, options)?;
+    let mut needs = engine::Needs::default();
+    facts.planning.ask(&mut needs);
+    facts.conformance.ask(&mut needs);
+    let evidence = Evidence::default();
+    let mut verdict = judge(&change, &facts, &evidence, options);
+    apply_approvals(git, &change, &mut verdict)?;
+    verdict.timings.total_ms = started.elapsed().as_millis().try_into()?;
+    Ok(verdict)
+}
+
+/// The verdict for a run that could not start.
+pub fn undecided(error: &anyhow::Error) -> Verdict {
+    let hint = hint_of(error).unwrap_or("Correct the cause and check again.");
+    let report =
+        |name| CheckReport { name, status: CheckStatus::Undecided, why: None, summary: None };
+    Verdict {
+        checks: CheckName::iter().map(report).collect(),
+        problems: vec![Problem::incomplete(CheckName::Tests, format!("{error:#}"), hint)],
+        ..blank()
+    }
+}
+
+fn blank() -> Verdict {
+    Verdict {
+        schema_version: SCHEMA_VERSION,
+        gate_version: env!("CARGO_PKG_VERSION").to_owned(),
+        decision: Decision::Undecided,
+        reasons: vec![Reason::CheckIncomplete],
+        change: None,
+        partial: true,
+        strict: false,
+        checks: Vec::new(),
+        problems: Vec::new(),
+        receipts: Vec::new(),
+        requirements: Vec::new(),
+        mutation: Mutation::default(),
+        timings: Timings::default(),
+    }
+}
+
+/// What the checks need from the users' own files.
+struct Facts {
+    planning: planning::Facts,
+    conformance: conformance::Facts,
+    trust: trust::Facts,
+}
+
+impl Facts {
+    fn gather(git: &Git, change: &Change, options: &Options) -> Result<Self> {
+        Ok(Self {
+            planning: planning::Facts::gather(git, change, &options.planning)?,
+            conformance: conformance::Facts::gather(git, change, &options.conformance)?,
+            trust: trust::Facts::gather(git, change)?,
+        })
+    }
+}
+
+fn judge(change: &Change, facts: &Facts, evidence: &Evidence, options: &Options) -> Verdict {
+    let input = Input { change, evidence, strict: options.strict || change.policy.strict };
+    let requirements = checks::requirements::traces(&input, &facts.planning);
+    let mut verdict = Verdict {
+        change: Some(subject(change)),
+        partial: !CheckName::iter().all(|check| options.wants(check))
+            || options.conformance.is_partial(),
+        strict: input.strict,
+        receipts: receipts(&input, &requirements),
+        requirements,
+        ..blank()
+    };
+    for name in CheckName::iter() {
+        let judgement = if options.wants(name) {
+            run_check(name, &input, facts)
+        } else {
+            Judgement::Skipped("left out by --only".to_owned())
+        };
+        verdict.checks.push(match judgement {
+            Judgement::Skipped(why) => {
+                CheckReport { name, status: CheckStatus::Skipped, why: Some(why), summary: None }
+            }
+            Judgement::Ran { summary, problems } => {
+                let lowered = change.policy.only_warns(name) && !options.strict;
+                verdict.problems.extend(
+                    problems.into_iter().map(|it| if lowered { it.level(Level::Warn) } else { it }),
+                );
+                CheckReport {
+                    name,
+                    status: CheckStatus::Undecided,
+                    why: None,
+                    summary: Some(summary),
+                }
+            }
+        });
+    }
+    verdict.decide();
+    verdict
+}
+
+fn run_check(name: CheckName, input: &Input, facts: &Facts) -> Judgement {
+    match name {
+        CheckName::Tests | CheckName::RedGreen | CheckName::Tamper | CheckName::Mutation => {
+            Judgement::Skipped("not built yet".to_owned())
+        }
+        CheckName::Policy => {
+            let mut problems = facts.planning.policy_problems();
+            problems.extend(checks::tier::problems(input, &facts.trust));
+            checks::policy::check(input, problems)
+        }
+        CheckName::Requirements => checks::requirements::check(input, &facts.planning),
+        CheckName::Findings => checks::findings::check(input, &facts.planning),
+        CheckName::Backlog => checks::backlog::check(input, &facts.planning),
+        CheckName::Coordination => checks::coordination::check(input, &facts.planning),
+        CheckName::Conformance => checks::conformance::check(input, &facts.conformance),
+    }
+}
+
+fn apply_approvals(git: &Git, change: &Change, verdict: &mut Verdict) -> Result<()> {
+    for find in [approval::find, forge::find] {
+        if !verdict.problems.iter().any(Problem::can_be_approved) {
+            break;
+        }
+        for (id, approval) in find(git, change, &verdict.problems)? {
+            for problem in
+                verdict.problems.iter_mut().filter(|it| it.id == id && it.can_be_approved())
+            {
+                problem.level = Level::Approved;
+                problem.approval = Some(approval.clone());
+            }
+        }
+    }
+    verdict.problems.sort_by_key(|problem| (problem.level, problem.check));
+    verdict.decide();
+    Ok(())
+}
+
+fn subject(change: &Change) -> Subject {
+    let files = change.files.iter().map(|file| FileReport {
+        path: file.path.clone(),
+        old_path: file.old.as_ref().map(|old| old.path.clone()).filter(|old| *old != file.path),
+        role: file.role,
+    });
+    Subject {
+        target: change.target.name.clone(),
+        base: change.base.clone(),
+        base_tree: change.base_tree.clone(),
+        head: change.head.clone(),
+        branch: change.branch.clone(),
+        candidate: change.candidate.clone(),
+        claim: change.claim,
+        policy: change.policy.digest.clone(),
+        files: files.collect(),
+        uncommitted: change.uncommitted.clone(),
+    }
+}
+
+fn receipts(input: &Input, requirements: &[RequirementTrace]) -> Vec<Receipt> {
+    let earned = input.evidence.tests.iter().filter_map(|test| Some((test, test.receipt()?)));
+    earned
+        .map(|(test, failure)| Receipt {
+            test: test.id.clone(),
+            path: test.path.clone(),
+            line: test.line,
+            red: failure.kind,
+            commit: input.change.base.clone(),
+            failing_run: FailingRun {
+                exit_code: failure.exit_code,
+                log_digest: sha256(&failure.output),
+                output: failure.output.clone(),
+            },
+            requirements: requirements
+                .iter()
+                .filter(|it| it.tests.contains(&test.id))
+                .map(|it| it.id.clone())
+                .collect(),
+            killed: test.kill.as_ref().map(|kill| kill.mutant.clone()),
+        })
+        .collect()
+}

@@ -1,0 +1,1 @@
+//! A ref that is only ever appended to.

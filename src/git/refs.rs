@@ -1,0 +1,1 @@
+//! Refs, remotes and settings.

@@ -1,0 +1,1 @@
+//! Hooks that refuse a merge without a verdict.

@@ -1,0 +1,48 @@
+//! Child processes. [`capture`] runs a trusted tool, such as git.
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use crate::error::hinted;
+
+/// Run a trusted tool to its end, feeding it `input`. A non-zero exit is not an error.
+pub fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let spawned = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| cannot_start(command, &error))?;
+    let pipe = child.stdin.take();
+    std::thread::scope(|scope| {
+        if let Some(mut pipe) = pipe {
+            // A tool may exit before it has read everything; its status tells why.
+            scope.spawn(move || pipe.write_all(input));
+        }
+        child.wait_with_output()
+    })
+    .with_context(|| format!("lost `{}`", describe(command)))
+}
+
+/// The standard output of a trusted tool that has to succeed.
+pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = capture(command, input)?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        bail!("`{}` failed ({}): {}", describe(command), output.status, said.trim());
+    }
+    Ok(output.stdout)
+}
+
+/// The command as a person would type it.
+pub fn describe(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
+fn cannot_start(command: &Command, error: &std::io::Error) -> anyhow::Error {
+    let program = command.get_program().to_string_lossy();
+    hinted(
+        format!("cannot start `{program}`: {error}"),
+        format!("Install {program}, or put it on PATH."),
+    )
+}

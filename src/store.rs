@@ -1,0 +1,101 @@
+//! Verdicts on disk, under the git directory.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::digest::sha256;
+use crate::error::hinted;
+use crate::git::{Git, Tree};
+use crate::policy::PolicyDigest;
+use crate::verdict::Verdict;
+
+pub struct Store {
+    /// Shared by all worktrees, so a verdict earned in one opens a merge in another.
+    pub folder: PathBuf,
+    latest: PathBuf,
+}
+
+impl Store {
+    pub fn of(git: &Git) -> Self {
+        Self {
+            folder: git.common_dir.join("landgate"),
+            latest: git.git_dir.join("landgate/latest.json"),
+        }
+    }
+
+    /// Keep a verdict as this worktree's latest and, unless it is partial, under its trees.
+    pub fn save(&self, verdict: &Verdict) -> Result<()> {
+        let Some(change) = &verdict.change else { return Ok(()) };
+        let json = serde_json::to_vec(verdict)?;
+        if !verdict.partial {
+            write_atomically(
+                &self.path(&change.base_tree, &change.candidate, &change.policy),
+                &json,
+            )?;
+        }
+        write_atomically(&self.latest, &json)
+    }
+
+    /// The whole verdict that was last given for exactly these trees and this policy.
+    pub fn find(
+        &self,
+        base: &Tree,
+        candidate: &Tree,
+        policy: &PolicyDigest,
+    ) -> Result<Option<Verdict>> {
+        let verdict = read(&self.path(base, candidate, policy))?;
+        Ok(verdict.filter(|verdict| {
+            let change = verdict.change.as_ref();
+            change.is_some_and(|it| {
+                (&it.base_tree, &it.candidate, &it.policy) == (base, candidate, policy)
+            })
+        }))
+    }
+
+    /// The verdict of the last check in this worktree.
+    pub fn latest(&self) -> Result<Option<Verdict>> {
+        read(&self.latest)
+    }
+
+    fn path(&self, base: &Tree, candidate: &Tree, policy: &PolicyDigest) -> PathBuf {
+        self.folder
+            .join("verdicts")
+            .join(sha256(format!("{base} {candidate} {}", policy.0)) + ".json")
+    }
+}
+
+/// The verdict in a file, or `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Verdict>> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    serde_json::from_slice(&bytes).map(Some).map_err(|error| {
+        hinted(
+            format!("{} is not a whole verdict: {error}", path.display()),
+            "Run `landgate check` again.",
+        )
+    })
+}
+
+/// Replace a file in one step, so that a crash or a full disk leaves the old content or the new.
+/// Missing folders are made.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let write = || -> std::io::Result<()> {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // The umask applies, as it does to any new file.
+        let mode =
+            fs::metadata(path).map_or(fs::Permissions::from_mode(0o666), |old| old.permissions());
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.write_all(content)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

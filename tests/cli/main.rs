@@ -1,0 +1,10 @@
+//! The command line, tested against real git and real test runners.
+#![expect(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
+
+mod change;
+mod conformance;
+mod enforcement;
+mod planning;
+mod pull_request;
+mod repo;
+mod trust;
