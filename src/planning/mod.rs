@@ -1,5 +1,8 @@
 //! Readers of the users' planning files.
 
+pub mod markdown;
+pub mod text;
+
 use anyhow::Result;
 
 use crate::change::Change;
