@@ -1,5 +1,7 @@
 //! Renderings of a verdict, one file a format.
 
+pub mod escape;
+
 use anyhow::Result;
 
 use crate::git::Git;
@@ -23,5 +25,5 @@ pub enum Format {
 
 /// Print the verdict and write the reports that were asked for. Without a repository, source is not shown.
 pub fn emit(_git: Option<&Git>, verdict: &Verdict, _options: &Options) -> Result<()> {
-    crate::terminal::print(&(serde_json::to_string_pretty(verdict)? + "\n"))
+    crate::terminal::print(&escape::json(verdict)?)
 }
