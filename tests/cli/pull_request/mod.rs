@@ -1,1 +1,6 @@
-//! Tests of pull_request.
+//! Reports, CI, approvals in a pull request, and the manual.
+
+mod formats;
+mod replay;
+mod sample;
+mod show;
