@@ -1,5 +1,0 @@
-//! `init --ci`.
-
-pub fn addition(_git: &crate::git::Git) -> anyhow::Result<super::Addition> {
-    anyhow::bail!("not built yet")
-}
