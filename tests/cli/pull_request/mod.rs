@@ -3,6 +3,8 @@
 mod ci;
 mod forge;
 mod formats;
+mod generated;
+mod manual;
 mod replay;
 mod sample;
 mod show;
