@@ -73,6 +73,12 @@ pub fn render(report: &Report) -> Result<(String, Lines)> {
             marks.entry(path).or_default().entry(line).or_default().problems.push(problem);
         }
     }
+    if !marks.is_empty() {
+        writeln!(
+            page.out,
+            r#"<p class="quiet">Open a marked line to see its mutants and problems.</p>"#
+        )?;
+    }
     let mut files: Vec<&FileReport> = change.files.iter().collect();
     let order = [Role::Policy, Role::Source, Role::Test, Role::Harness];
     files.sort_by_key(|file| {

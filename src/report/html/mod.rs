@@ -116,7 +116,7 @@ fn score(out: &mut String, mutation: &Mutation) -> Result<()> {
     }
     writeln!(
         out,
-        r#"</div><p class="quiet">A mutant is one small fault put into changed code.</p><dl>"#
+        r#"</div><p class="quiet">Each is one small fault put into the change.</p><dl>"#
     )?;
     for (status, count, meaning) in
         parts.into_iter().chain([("unviable", unviable, "does not build")])
@@ -145,7 +145,7 @@ fn receipts(verdict: &Verdict) -> Result<String> {
         writeln!(
             out,
             r#"<details class="item"{open}><summary id="r-{index}"><code>{test}</code> <span class="quiet">{red}</span> {}</summary>
-<div class="body"><p class="quiet">On <code>{}</code> it exited with {}. Log digest <code>{}</code>.</p>{printed}</div></details>"#,
+<div class="body"><p class="quiet">On <code>{}</code> it exited with {}. Log digest: <code>{}</code></p>{printed}</div></details>"#,
             proves.join(" "),
             html(receipt.commit.short()),
             run.exit_code,

@@ -40,7 +40,7 @@ pub fn render(report: &Report, lines: &Lines) -> Result<String> {
         if problem.can_be_approved() {
             write!(
                 out,
-                r#"<br>If it is intended, a person can comment <code class="copy">/landgate approve {id} REASON</code> on the pull request, or run <code class="copy">landgate approve {id} --reason TEXT</code>."#
+                r#" · To accept it, comment <code class="copy">/landgate approve {id} REASON</code>"#
             )?;
         }
         writeln!(out, "</p></div></details>")?;

@@ -99,3 +99,36 @@ fn a_file_that_is_no_verdict_is_refused_by_name() {
     sample.verdict["schema_version"] = json!(2);
     assert!(sample.show(&[]).stderr.contains("Upgrade landgate"));
 }
+
+#[test]
+fn any_bytes_and_any_span_can_be_shown() {
+    let texts = [
+        "x", " ", "\t", "\n", "\r\n", "\r", "\u{feff}", "\u{200d}", "界", "e\u{301}", "\x1b",
+        "\u{3000}",
+    ];
+    let long = "y".repeat(150);
+    let pieces = [&texts.map(str::as_bytes)[..], &[b"\xe9", long.as_bytes()]].concat();
+    let mut rng = fastrand::Rng::with_seed(3);
+    let source: Vec<u8> =
+        (0..1500).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect();
+    let mut sample = Sample::blocked();
+    sample.repo.write("src/cart.py", &source).commit("Noise");
+    sample.verdict["change"]["candidate"] = sample.repo.git(&["rev-parse", "HEAD^{tree}"]).into();
+    let (mut problems, mut mutants) = (Vec::new(), Vec::new());
+    for line in 0..300 {
+        let mut problem = sample.verdict["problems"][1].clone();
+        let mut mutant = sample.verdict["mutation"]["mutants"][0].clone();
+        let start = rng.usize(..source.len() + 200);
+        (mutant["id"], mutant["line"]) = (json!(line.to_string()), json!(line));
+        (mutant["start_byte"], mutant["end_byte"]) =
+            (json!(start), json!((start + rng.usize(..20)).saturating_sub(2)));
+        (problem["line"], problem["mutants"]) = (json!(line), json!([mutant["id"]]));
+        problems.push(problem);
+        mutants.push(mutant);
+    }
+    (sample.verdict["problems"], sample.verdict["mutation"]["mutants"]) =
+        (problems.into(), mutants.into());
+    let ran = sample.show(&["--all", "--report=html=../page", "--report=sarif=../sarif"]);
+    assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
+    assert_eq!(ran.stdout.matches("= survived:").count(), 300);
+}
