@@ -3,7 +3,9 @@
 //!
 //! Each kind of statement has a namespace of its own, so a signature on one is worthless on another.
 
+pub mod attestation;
 mod authors;
+pub mod envelope;
 mod signers;
 
 use std::io::{IsTerminal, Write};

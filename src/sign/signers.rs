@@ -57,7 +57,7 @@ impl Signers {
         for (path, content) in paths.iter().zip(contents) {
             match content {
                 Some(bytes) => {
-                    found.get_or_insert_default().lines.extend(Self::parse(path, &bytes)?.lines)
+                    found.get_or_insert_default().lines.extend(Self::parse(path, &bytes)?.lines);
                 }
                 // Falling back to unsigned approvals would make a typing slip loosen the rules.
                 None if policy.approvals.file.is_some() => {
