@@ -1,7 +1,11 @@
 //! What `init` writes and `doctor` looks at.
 
+pub mod agents;
 pub mod ci;
+pub mod doctor;
 pub mod drill;
+pub mod git_hook;
+pub mod plan;
 pub mod rules;
 pub mod trust;
 
