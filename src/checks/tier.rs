@@ -5,21 +5,32 @@ use std::collections::BTreeSet;
 use super::Input;
 use crate::error::hint_of;
 use crate::git::Message;
-use crate::policy::trust::Class;
+use crate::policy;
+use crate::policy::trust::{Class, TIERS_FILE};
 use crate::trust::Facts;
-use crate::verdict::{CheckName, Problem, Reason};
+use crate::verdict::{CheckName, Level, Problem, Reason};
 
 /// The class of work that the policy's classes leave out. Like any other, it can be given a tier.
 pub const UNCLASSIFIED: &str = "unclassified";
 
 pub fn problems(input: &Input, facts: &Facts) -> Vec<Problem> {
+    let spoiled = facts.spoiled.iter().map(|error| {
+        Problem::incomplete(CheckName::Policy, format!("{error:#}"), "Correct it before it lands.")
+            .at(TIERS_FILE, None)
+    });
+    spoiled.chain(shortfall(input, facts)).collect()
+}
+
+fn shortfall(input: &Input, facts: &Facts) -> Option<Problem> {
     let change = input.change;
-    let (Some(required), Some(tiers)) = (&change.policy.trust.require_tier, &facts.tiers) else {
-        return Vec::new();
-    };
+    let (required, tiers) = (change.policy.trust.require_tier.as_ref()?, facts.tiers.as_ref()?);
     let unreadable = |error: &anyhow::Error| {
         let message = format!("the policy demands the tier {required}, but {error:#}");
-        vec![Problem::incomplete(CheckName::Policy, message, hint_of(error).unwrap_or_default())]
+        let hint = hint_of(error).unwrap_or_default();
+        // Nobody can approve what is undecided, so the repair has to get by. It needs approval anyway.
+        let repairs = change.paths().any(|path| path == TIERS_FILE || path == policy::FILE);
+        let level = if repairs { Level::Warn } else { Level::Undecided };
+        Some(Problem::incomplete(CheckName::Policy, message, hint).level(level))
     };
     let tiers = match tiers {
         Ok(tiers) => tiers,
@@ -43,20 +54,20 @@ pub fn problems(input: &Input, facts: &Facts) -> Vec<Problem> {
             })
             .collect();
     if short.is_empty() {
-        return Vec::new();
+        return None;
     }
     // The approval is of the work itself, so it lapses with any further edit.
     let sides = change.files.iter().flat_map(|file| [&file.old, &file.new]);
     let work = sides.map(|side| {
         side.as_ref().map(|it| format!("{} {:?} {}", it.blob, it.kind, it.path)).unwrap_or_default()
     });
-    vec![Problem::new(
+    Some(Problem::new(
         CheckName::Policy,
         Reason::PolicyChanged,
         work.chain([format!("tier {required}")]),
         format!("work under the tier {required} needs a person's approval: {}", short.join(", ")),
         "When the change is final, stop and ask a person to approve it.",
-    )]
+    ))
 }
 
 /// Every class that a part of the change is in. A branch or an author that is not known may be

@@ -68,3 +68,12 @@ fn a_required_tier_that_cannot_be_read_is_undecided() {
         .assert("undecided", &["check-incomplete"])
         .problem("undecided", "unknown_tier");
 }
+
+#[test]
+fn a_broken_tiers_file_cannot_land_and_its_repair_needs_only_approval() {
+    let repo = gated("{docs: gold}");
+    repo.edit(TIERS_FILE, "gold", "tin").commit("Still broken");
+    repo.check(&[]).problem("undecided", "docs holds `tin`");
+    repo.edit(TIERS_FILE, "tin", "silver").commit("Repair");
+    repo.check(&[]).assert("block", &["policy-changed"]);
+}
