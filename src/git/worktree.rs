@@ -36,6 +36,15 @@ impl Git {
         Ok(paths)
     }
 
+    /// Those of `paths` that git ignores.
+    pub fn ignored(&self, paths: &[String]) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut command = self.command(&["check-ignore", "-z", "--stdin"]);
+        Ok(fields(&process::capture(&mut command, paths.join("\0").as_bytes())?.stdout).collect())
+    }
+
     /// A commit on no ref that holds the working tree, with `head` as its parent.
     pub fn snapshot(&self, head: &Commit) -> Result<Commit> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;

@@ -1,4 +1,8 @@
-//! Child processes. [`capture`] runs a trusted tool, such as git.
+//! Child processes. [`capture`] runs a trusted tool, such as git; a [`Supervisor`] runs judged code.
+
+mod environment;
+mod reaper;
+mod supervise;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
@@ -6,6 +10,9 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 
 use crate::error::hinted;
+pub use environment::without_values;
+pub use reaper::{Group, Reaper, on_interrupt};
+pub use supervise::{Exit, Finished, Running, Supervisor};
 
 /// Run a trusted tool to its end, feeding it `input`. A non-zero exit is not an error.
 pub fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {

@@ -1,0 +1,3 @@
+//! Not built yet.
+
+pub const LANGUAGE: Option<&dyn super::Language> = None;

@@ -1,0 +1,394 @@
+"""Runs pytest for the gate. It reports what happened and decides nothing.
+
+A server forks once for each socket that it is sent. The child reads one JSON request from that
+socket and answers with JSON lines. There are two servers: one that has only imported pytest, and
+one for each session that has collected its tests. Neither ever runs a test itself.
+"""
+
+from __future__ import annotations
+
+import array
+import ast
+import functools
+import gc
+import json
+import linecache
+import os
+import random
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import pytest
+import sitecustomize as switch
+
+SHARED, AGAIN = -1, -2
+SWITCHED_OFF = {
+    "maxfail": 0,
+    "reruns": 0,
+    "usepdb": False,
+    "lf": False,
+    "stepwise": False,
+    "update_snapshots": False,
+    "snapshot_update": False,
+    "force_regen": False,
+    "regen_all": False,
+}
+EXTRA_ARGUMENTS = {
+    "xdist": ["-n0"],
+    "pytest_cov": ["--no-cov"],
+    "randomly": ["--randomly-seed=1"],
+    "hypothesispytest": ["--hypothesis-seed=1"],
+}
+
+# Bound now, because tests replace them. Tools that freeze time do not look inside a list.
+_write, _exit, _dumps, _clock = os.write, os._exit, json.dumps, [time.perf_counter]
+
+
+class Channel:
+    def __init__(self, descriptor: int) -> None:
+        self.socket = socket.socket(fileno=descriptor)
+        self.descriptor = descriptor
+
+    def send(self, event: str, **fields: object) -> None:
+        line = _dumps({"event": event, **fields}, ensure_ascii=False) + "\n"
+        data = line.encode(errors="replace")
+        while data:
+            data = data[_write(self.descriptor, data) :]
+
+    def request(self) -> dict[str, Any]:
+        with self.socket.makefile("rb") as file:
+            request: dict[str, Any] = json.loads(file.readline())
+        return request
+
+    def serve(self) -> Channel:
+        """Fork for each socket that arrives. Only the children return."""
+        gc.freeze()
+        while True:
+            message, extras, _, _ = self.socket.recvmsg(1, socket.CMSG_SPACE(4))
+            if not message:
+                _exit(0)
+            descriptor = array.array("i", extras[0][2])[0]
+            if os.fork() == 0:
+                os.setpgid(0, 0)
+                os.set_inheritable(descriptor, False)
+                self.socket.close()
+                channel = Channel(descriptor)
+                channel.send("started", pid=os.getpid())
+                return channel
+            os.close(descriptor)
+            with suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+
+
+class Plugin:
+    def __init__(self, channel: Channel, request: dict[str, Any]) -> None:
+        self.channel = channel
+        self.request = request
+        self.top: str = request["top"]
+        files = request["files"]
+        self.files = None if files is None else {os.path.join(self.top, file) for file in files}
+        self.unloadable: list[dict[str, object]] = []
+        self.reports: list[pytest.TestReport] = []
+        self.raised: dict[str, object] = {}
+        self.label: int | None = None
+        self.explain = True
+
+    def relative(self, path: object) -> str:
+        return os.path.relpath(str(path), self.top)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, args: list[str]
+    ) -> Generator[None, None, None]:
+        for plugin, arguments in EXTRA_ARGUMENTS.items():
+            if early_config.pluginmanager.hasplugin(plugin):
+                args.extend(arguments)
+        vars(early_config.known_args_namespace).update(cov_source=[])
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        options = vars(config.option)
+        options.update({name: off for name, off in SWITCHED_OFF.items() if name in options})
+        options.update(color="no", basetemp=None)
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        path = str(collection_path)
+        if self.relative(path) in self.request["nested"]:
+            return True
+        if self.files is None or path.endswith("__init__.py"):
+            return None
+        wanted = any(file == path or file.startswith(path + "/") for file in self.files)
+        return None if wanted else True
+
+    def pytest_exception_interact(
+        self, node: Any, call: pytest.CallInfo[Any], report: object
+    ) -> None:
+        if isinstance(report, pytest.CollectReport) and call.excinfo:
+            error = call.excinfo.value
+            raised = self.describe(error.__cause__ or error, node.path)
+            self.unloadable.append({"path": self.relative(node.path), "raised": raised})
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, None, None]:
+        label = self.label
+        shared = label is not None and label >= 0 and fixturedef.scope != "function"
+        if shared:
+            self.mark(SHARED)
+        yield
+        if shared:
+            self.mark(label)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        # Only now has the unittest plugin put the test's own exception in the call.
+        if call.excinfo and (report.failed or call.when == "call") and not self.raised:
+            self.raised = self.describe(call.excinfo.value, item.path)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports.append(report)
+
+    def describe(self, error: BaseException, test_file: object) -> dict[str, object]:
+        frames = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename.startswith(self.top)
+        ]
+        with suppress(Exception):
+            return {
+                "types": [kind.__name__ for kind in type(error).__mro__],
+                "message": str(error)[:4000],
+                "frames": [
+                    {"path": self.relative(file), "line": line, "code": code(file, line)}
+                    for file, line in frames[-8:]
+                ],
+                "in_test": bool(frames) and frames[-1][0] == str(test_file),
+            }
+        return {"types": [type(error).__name__], "message": "", "frames": [], "in_test": False}
+
+    def mark(self, label: int | None) -> None:
+        self.label = label
+        if label is not None:
+            switch.mark(label)
+
+    def name(self, item: pytest.Item) -> dict[str, object]:
+        path = self.relative(item.path)
+        name = item.nodeid.partition("::")[2]
+        definition = name.partition("[")[0]
+        if hasattr(item, "dtest"):
+            module = str(item.dtest.globs.get("__name__", ""))
+            definition = "doctest:" + name[len(module) :].lstrip(".")
+        return {"id": f"{path}::{name}", "path": path, "name": definition}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        names = [self.name(item) for item in session.items]
+        items: dict[object, pytest.Item] = {}
+        for name, item in zip(names, session.items):
+            while name["id"] in items:
+                name["id"] = f"{name['id']}'"
+            items[name["id"]] = item
+        runs = not session.config.option.collectonly
+        self.channel.send("collected", tests=names if runs else [], unloadable=self.unloadable)
+        request = self.request
+        if "tests" not in request:
+            self.channel = self.channel.serve()
+            request = self.channel.request()
+            switch.arm(request["switch"])
+            capture_apart(session.config)
+        chosen = [items[test] for test in request["tests"] if test in items]
+        if request["job"] == "plant":
+            self.plant(chosen[0])
+            return True
+        self.run_all(session, chosen, survey=request["job"] == "survey")
+
+    def run_all(self, session: pytest.Session, items: list[pytest.Item], survey: bool) -> NoReturn:
+        self.explain = survey
+        firsts = []
+        reached: set[int] = set()
+        for index, item in enumerate(items):
+            self.mark(index if survey else None)
+            result = self.run(item, items[index + 1] if index + 1 < len(items) else None)
+            self.channel.send("result", **result)
+            if result["outcome"] == "failed" and not survey:
+                break
+            if not switch.seen <= reached:
+                reached |= switch.seen
+                firsts.append(index)
+        if survey and self.request["instrumented"]:
+            # What a test reaches only the first time is cached, so later tests depend on it too.
+            for index in firsts:
+                self.mark(AGAIN - index)
+                self.run(items[index], None)
+            self.mark(SHARED)
+        with suppress(Exception):
+            session._setupstate.teardown_exact(None)
+        self.channel.send("end")
+        _exit(0)
+
+    def run(self, item: pytest.Item, next_item: pytest.Item | None) -> dict[str, object]:
+        self.reports, self.raised = [], {}
+        is_doctest = hasattr(item, "dtest")
+        if not (is_doctest and self.explain):
+            # Pytest's own account of a failure costs more than most tests do.
+            vars(item).update(repr_failure=no_account, _repr_failure_py=no_account)
+        random.seed(1)
+        started = _clock[0]()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        took = _clock[0]() - started
+        failed = [report for report in self.reports if report.outcome in ("failed", "rerun")]
+        passed = any(
+            report.when == "call" and report.passed and not hasattr(report, "wasxfail")
+            for report in self.reports
+        )
+        if failed and (is_doctest or not self.raised):
+            account = {"message": failed[0].longreprtext[:4000], "frames": [], "in_test": True}
+            self.raised = {"types": ["Failed"], **self.raised, **account}
+        outcome = "failed" if failed else "passed" if passed else "skipped"
+        return {"outcome": outcome, "seconds": took, "raised": self.raised if failed else None}
+
+    def plant(self, item: Any) -> None:
+        """Fail `item`, let pytest end as it usually does, and report how the process exits."""
+        child = os.fork()
+        if child:
+            self.channel.send("exited", status=os.waitpid(child, 0)[1])
+            _exit(0)
+
+        def planted(*_args: object, **_kwargs: object) -> None:
+            raise AssertionError("assert 1 == 2")
+
+        if hasattr(item, "obj") and item.obj is not None:
+            item.obj = planted
+        else:
+            item.runtest = planted
+        self.channel.send("result", **self.run(item, None))
+
+
+def code(file: str, line: int) -> str:
+    return linecache.getline(file, line).strip()[:200]
+
+
+def no_account(*_args: object, **_kwargs: object) -> str:
+    return ""
+
+
+def capture_apart(config: pytest.Config) -> None:
+    """Give this child capture files of its own: its siblings write to the inherited ones."""
+    capture = getattr(config.pluginmanager.getplugin("capturemanager"), "_global_capturing", None)
+    for stream in ("out", "err"):
+        with suppress(AttributeError, OSError), tempfile.TemporaryFile() as file:
+            os.dup2(file.fileno(), getattr(capture, stream).tmpfile.fileno())
+
+
+def keep_the_switch_in_children() -> None:
+    """A test that starts Python with an environment of its own must still reach the mutant."""
+    start = subprocess.Popen.__init__
+    places, marker = os.environ[switch.PLACES], os.environ["LANDGATE_RUN"]
+
+    @functools.wraps(start)
+    def with_switch(self: Any, *args: Any, **kwargs: Any) -> None:
+        given = kwargs.get("env")
+        env = dict(os.environ if given is None else given)
+        if len(args) < 11 and all(isinstance(name, str) for name in env):
+            paths = [switch.HERE, *filter(None, str(env.get("PYTHONPATH", "")).split(os.pathsep))]
+            env.update({switch.SWITCH: switch.switch_path, switch.PLACES: places})
+            env.update(PYTHONPATH=os.pathsep.join(paths), LANDGATE_RUN=marker)
+            kwargs["env"] = env
+        start(self, *args, **kwargs)
+
+    setattr(subprocess.Popen, "__init__", with_switch)  # noqa: B010
+
+
+def load_what_can_load() -> None:
+    """Let a test module go on past a statement that needs a name which the source lacks."""
+    from _pytest.assertion import rewrite
+
+    rewrite_asserts = rewrite.rewrite_asserts
+    template = "try: pass\nexcept (ImportError, AttributeError, NameError, TypeError): pass"
+
+    def guarded(statement: ast.stmt) -> list[ast.stmt]:
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            return [statement]
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+            return [statement]
+        parts: list[ast.stmt] = [statement]
+        if isinstance(statement, ast.ClassDef) and statement.name.startswith("Test"):
+            statement.body = [part for inner in statement.body for part in guarded(inner)]
+        elif isinstance(statement, ast.ImportFrom):
+            module, level = statement.module, statement.level
+            parts = [ast.ImportFrom(module, [name], level) for name in statement.names]
+        blocks: list[ast.stmt] = []
+        for part in parts:
+            block: Any = ast.parse(template).body[0]
+            for node in ast.walk(block):
+                ast.copy_location(node, statement)
+            block.body = [ast.copy_location(part, statement)]
+            blocks.append(block)
+        return blocks
+
+    def rewrite_leniently(module: ast.Module, *args: Any, **kwargs: Any) -> None:
+        module.body = [part for statement in module.body for part in guarded(statement)]
+        rewrite_asserts(module, *args, **kwargs)
+
+    vars(rewrite).update(rewrite_asserts=rewrite_leniently)
+
+
+def run_session(channel: Channel, request: dict[str, Any]) -> NoReturn:
+    log = os.open(request["log"], os.O_WRONLY | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.chdir(request["folder"])
+    if switch.PLACES not in os.environ:
+        redirect = switch.enter(request["places"])
+        roots = request["places"].split("\n")[2].split("\t")
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__file__", None) or ""
+            shadowed = "-packages" in file and any(os.path.isdir(f"{r}/{name}") for r in roots)
+            if "." not in name and (shadowed or redirect.moved(file) != file):
+                start_afresh(channel, request)
+    # As `python -m pytest` does.
+    sys.path[0] = request["folder"]
+    switch.arm(request["switch"])
+    keep_the_switch_in_children()
+    if request["mixed"]:
+        load_what_can_load()
+    sys.argv = ["pytest", *request["arguments"]]
+    sys.exit(pytest.main(request["arguments"], plugins=[Plugin(channel, request)]))
+
+
+def start_afresh(channel: Channel, request: dict[str, Any]) -> NoReturn:
+    """Pytest itself has imported some of the project, so this process holds the wrong copy."""
+    with tempfile.NamedTemporaryFile("w", delete=False) as file:
+        json.dump(request, file)
+    os.set_inheritable(channel.descriptor, True)
+    os.environ[switch.SWITCH] = request["switch"]
+    script = "import landgate_pytest as shim; shim.resume()"
+    os.execv(sys.executable, [sys.executable, "-c", script, str(channel.descriptor), file.name])
+
+
+def resume() -> NoReturn:
+    with open(sys.argv[2], encoding="utf-8") as file:
+        run_session(Channel(int(sys.argv[1])), json.load(file))
+
+
+def main() -> NoReturn:
+    control = Channel(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    from _pytest.config import default_plugins
+
+    for plugin in default_plugins:
+        __import__(f"_pytest.{plugin}")
+    control.send("ready", version=pytest.__version__)
+    channel = control.serve()
+    run_session(channel, channel.request())
