@@ -3,6 +3,7 @@
 mod evidence;
 mod exceptions;
 mod rules;
+mod setup;
 
 use crate::repo::{Repo, Verdict};
 
