@@ -9,7 +9,7 @@ use crate::conformance::exceptions::Exception;
 use crate::conformance::manifest::{Row, Status};
 use crate::conformance::row::{Fault, Grounds, Judge};
 use crate::conformance::rule::Rule;
-use crate::conformance::{Account, Facts, Phase};
+use crate::conformance::{Account, Facts, Phase, Reading};
 use crate::planning::text::Unreadable;
 use crate::policy;
 use crate::verdict::{CheckName, Level, Problem, Reason};
@@ -17,13 +17,13 @@ use crate::verdict::{CheckName, Level, Problem, Reason};
 const CHECK: CheckName = CheckName::Conformance;
 
 pub fn check(input: &Input, facts: &Facts) -> Judgement {
+    let Some(facts) = &facts.0 else {
+        return Judgement::Skipped("the policy has no [conformance]".to_owned());
+    };
     let [current, proposed] = [&facts.current, &facts.proposed]
         .map(|it| it.as_ref().map(|it| Audit::of(input, facts, it)));
-    let (summary, mut problems) = match (current, &proposed) {
-        (Some(audit), _) => (audit.summary(), audit.into_problems()),
-        (None, Some(_)) => ("the change switches it on".to_owned(), Vec::new()),
-        (None, None) => return Judgement::Skipped("the policy has no [conformance]".to_owned()),
-    };
+    let summary = current.as_ref().map_or("the change switches it on".to_owned(), Audit::summary);
+    let mut problems = current.map(Audit::into_problems).unwrap_or_default();
     if let Some(proposed) = proposed {
         let known: HashSet<String> = problems.iter().map(|problem| problem.id.clone()).collect();
         // Rules that fall short by their own measure would block every later change, so they do
@@ -43,7 +43,7 @@ pub fn check(input: &Input, facts: &Facts) -> Judgement {
 }
 
 /// The ratchet. Entries are compared and not counted, so a swap is an addition.
-fn new_exceptions(input: &Input, facts: &Facts) -> Vec<Problem> {
+fn new_exceptions(input: &Input, facts: &Reading) -> Vec<Problem> {
     let Some(account) = facts.current.as_ref().or(facts.proposed.as_ref()) else {
         return Vec::new();
     };
@@ -69,7 +69,7 @@ fn gap(message: impl Into<String>, hint: impl Into<String>) -> Problem {
 /// The judging of one set of rules.
 struct Audit<'a> {
     input: &'a Input<'a>,
-    facts: &'a Facts,
+    facts: &'a Reading,
     account: &'a Account,
     of_rules: Vec<Problem>,
     of_rows: Vec<Problem>,
@@ -79,7 +79,7 @@ struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    fn of(input: &'a Input<'a>, facts: &'a Facts, account: &'a Account) -> Self {
+    fn of(input: &'a Input<'a>, facts: &'a Reading, account: &'a Account) -> Self {
         let (of_rules, of_rows, tally) = Default::default();
         let mut audit = Self { input, facts, account, of_rules, of_rows, tally, cites_code: false };
         audit.rules();

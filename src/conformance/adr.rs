@@ -20,7 +20,7 @@ const SAMPLES: Syntax = Syntax {
 pub fn find<'a>(files: &'a Files, settings: &Conformance, number: u32) -> Vec<&'a Entry> {
     let journals = settings.adrs.as_deref().map_or(JOURNALS.to_vec(), |folder| vec![folder]);
     let within = |journal: &str| -> Vec<&Entry> {
-        let entries = files.starting_with(&format!("{journal}/")).iter();
+        let entries = files.listing.under(journal).iter();
         entries
             .filter(|it| {
                 parent(&it.path) == journal && adr_number(file_name(&it.path)) == Some(number)

@@ -12,14 +12,13 @@ use super::reports::Report;
 use super::search::Syntax;
 use super::{extension, is_prose};
 use crate::git::{Entry, FileKind, Git, Tree};
+use crate::sandbox::Listing;
 
 const MAX_LINKS: usize = 40;
 
-#[derive(Default)]
 pub struct Files {
-    tree: Option<Tree>,
-    /// Sorted by path.
-    entries: Vec<Entry>,
+    tree: Tree,
+    pub listing: Listing,
     /// Every link, and the files that were asked for.
     loaded: HashMap<String, File>,
 }
@@ -77,22 +76,21 @@ impl fmt::Display for Miss {
 
 impl Files {
     pub fn list(git: &Git, tree: &Tree) -> Result<Self> {
-        let mut entries = git.list(tree, &[])?;
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        let links = entries.iter().filter(|entry| entry.kind == FileKind::Symlink);
+        let listing = Listing::of(git, tree)?;
+        let links = listing.under("").iter().filter(|entry| entry.kind == FileKind::Symlink);
         let links = links.map(|entry| entry.path.clone()).collect();
-        let mut files = Self { tree: Some(tree.clone()), entries, loaded: HashMap::new() };
+        let mut files = Self { tree: tree.clone(), listing, loaded: HashMap::new() };
         files.load(git, links)?;
         Ok(files)
     }
 
     /// Read those of `paths` that exist, in one git process.
     pub fn load(&mut self, git: &Git, mut paths: Vec<String>) -> Result<()> {
-        paths.retain(|path| !self.loaded.contains_key(path) && self.entry(path).is_some());
+        paths.retain(|path| !self.loaded.contains_key(path) && self.listing.get(path).is_some());
         paths.sort();
         paths.dedup();
         let contents =
-            git.read_all(paths.iter().filter_map(|path| Some(&self.entry(path)?.blob)))?;
+            git.read_all(paths.iter().filter_map(|path| Some(&self.listing.get(path)?.blob)))?;
         for (path, content) in paths.into_iter().zip(contents) {
             let text = String::from_utf8_lossy(&content.unwrap_or_default()).into_owned();
             self.loaded.insert(path.clone(), File { path, text, ..File::default() });
@@ -102,11 +100,11 @@ impl Files {
 
     /// The files, other than prose and reports, in which any of `words` stands.
     pub fn code_with_any(&self, git: &Git, words: &[&str]) -> Result<Vec<String>> {
-        let Some(tree) = self.tree.as_ref().filter(|_| !words.is_empty()) else {
+        if words.is_empty() {
             return Ok(Vec::new());
-        };
+        }
         let mut args = vec!["grep", "--no-color", "-l", "-z", "-i", "-F", "-w"];
-        args.extend(words.iter().flat_map(|word| ["-e", word]).chain([tree.as_str(), "--"]));
+        args.extend(words.iter().flat_map(|word| ["-e", word]).chain([self.tree.as_str(), "--"]));
         let found = git.query(&args)?.unwrap_or_default();
         let paths = found.split('\0').filter_map(|name| Some(name.split_once(':')?.1));
         Ok(paths
@@ -118,15 +116,6 @@ impl Files {
     /// A file that was loaded.
     pub fn get(&self, path: &str) -> Option<&File> {
         self.loaded.get(path)
-    }
-
-    fn entry(&self, path: &str) -> Option<&Entry> {
-        self.starting_with(path).first().filter(|entry| entry.path == path)
-    }
-
-    pub fn starting_with(&self, start: &str) -> &[Entry] {
-        let from = &self.entries[self.entries.partition_point(|entry| *entry.path < *start)..];
-        &from[..from.partition_point(|entry| entry.path.starts_with(start))]
     }
 
     /// The file that `path` leads to from the first of `folders` from which it leads anywhere.
@@ -155,7 +144,7 @@ impl Files {
                 ".." => drop(walked.pop().ok_or(Miss::Outside)?),
                 name => walked.push(name),
             }
-            let Some(entry) = self.entry(&walked.join("/")) else { continue };
+            let Some(entry) = self.listing.get(&walked.join("/")) else { continue };
             match entry.kind {
                 FileKind::Submodule => return Err(Miss::Submodule),
                 FileKind::Symlink => {
@@ -172,8 +161,7 @@ impl Files {
                 _ => return Err(Miss::Absent),
             }
         }
-        let is_folder =
-            walked.is_empty() || !self.starting_with(&(walked.join("/") + "/")).is_empty();
+        let is_folder = !self.listing.under(&walked.join("/")).is_empty();
         Err(if is_folder { Miss::Folder } else { Miss::Absent })
     }
 }

@@ -24,6 +24,7 @@ use crate::git::{Entry, Git, Tree};
 use crate::planning::text::Unreadable;
 use crate::policy::conformance::Conformance;
 use crate::policy::{self, Policy};
+use crate::sandbox::split;
 use exceptions::Exception;
 use files::Files;
 use manifest::{Manifest, Row};
@@ -52,7 +53,10 @@ impl Options {
 
 /// What was read for one change.
 #[derive(Default)]
-pub struct Facts {
+pub struct Facts(pub Option<Reading>);
+
+/// What is read when the base or the change has the check on.
+pub struct Reading {
     /// The base's rules, by which the change is judged.
     pub current: Option<Account>,
     /// The change's own rules, if it alters them. They can only add problems.
@@ -104,11 +108,15 @@ impl Facts {
         if current.is_none() && proposed.is_none() {
             return Ok(Self::default());
         }
-        let mut facts = Self {
+        let mut facts = Reading {
             files: Files::list(git, &change.candidate)?,
             options: options.clone(),
             today: today(),
-            ..Self::default()
+            current: None,
+            proposed: None,
+            allowed: Vec::new(),
+            earlier: Vec::new(),
+            test_files: BTreeSet::new(),
         };
         if let Some(settings) = current {
             facts.current = Some(facts.account(git, &change.base_tree, settings)?);
@@ -117,9 +125,16 @@ impl Facts {
         if let Some(settings) = &proposed {
             facts.proposed = Some(facts.account(git, &change.candidate, settings)?);
         }
-        Ok(facts)
+        Ok(Self(Some(facts)))
     }
 
+    /// Tell the engine what these checks need of it.
+    pub fn ask(&self, needs: &mut Needs) {
+        needs.test_files.extend(self.0.iter().flat_map(|read| read.test_files.iter().cloned()));
+    }
+}
+
+impl Reading {
     fn account(&mut self, git: &Git, rules_from: &Tree, settings: &Conformance) -> Result<Account> {
         let files = &mut self.files;
         let wanted = || settings.phases.iter().filter(|(name, _)| self.options.wants(name));
@@ -184,11 +199,6 @@ impl Facts {
         }
         Ok(())
     }
-
-    /// Tell the engine what these checks need of it.
-    pub fn ask(&self, needs: &mut Needs) {
-        needs.test_files.extend(self.test_files.iter().cloned());
-    }
 }
 
 impl Account {
@@ -230,11 +240,11 @@ pub fn today() -> Date {
 }
 
 fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    split(path).0
 }
 
 fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    split(path).1
 }
 
 fn extension(path: &str) -> String {

@@ -5,7 +5,7 @@ use super::manifest::{Row, Status};
 use super::pointer::{Pointer, own_name};
 use super::rule::Rule;
 use super::search::has_word;
-use super::{Account, Facts, Phase, adr, excuse, extension, is_prose};
+use super::{Account, Phase, Reading, adr, excuse, extension, is_prose};
 use crate::evidence::{Outcome, Test};
 
 const CITE: &str =
@@ -41,7 +41,7 @@ pub struct Grounds<'a> {
 
 /// Everything that the rows of one phase are judged by.
 pub struct Judge<'a> {
-    pub facts: &'a Facts,
+    pub facts: &'a Reading,
     pub account: &'a Account,
     pub phase: &'a Phase,
     pub tests: &'a [Test],
