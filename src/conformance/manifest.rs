@@ -116,7 +116,7 @@ pub fn looks_like_row(line: &str) -> bool {
         let word = cell.trim_matches([' ', '\t', '`', '*', '_']).trim_start_matches("proposed:");
         !matches!(Status::parse(word), Status::Other(_))
     };
-    line.contains('|') && line.split('|').any(is_status)
+    line.matches('|').nth(1).is_some() && line.split('|').any(is_status)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use landgate::git::{Commit, Git};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{cases, ok, record, refused, repo, standing, trust, trust_in};
-use crate::repo::{BIN, Repo};
+use crate::repo::{BIN, Ran, Repo};
 
 const REF: &str = "refs/landgate/trust";
 
@@ -185,4 +185,17 @@ fn a_shallow_fetch_of_the_ledger_does_not_verify() {
     refused(&trust_in(&repo, "../clone-0", "verify", ""), 1, "only the newest part");
     repo.git(&["-C", "../clone-0", "fetch", "-q", "--unshallow", "origin", REF]);
     ok(trust_in(&repo, "../clone-0", "verify", ""));
+}
+
+#[test]
+fn a_server_with_the_hook_takes_new_cases_and_refuses_a_forced_update() {
+    let repo = shared(0);
+    repo.sh("cd ../origin; landgate init");
+    let (tip, forged) = forgeries(&repo);
+    ok(trust(&repo, "push"));
+    for (commit, cause) in forged.into_iter().chain([(String::new(), "was deleted")]) {
+        let mut push = repo.command("git");
+        refused(&Ran::of(push.args(["push", "origin", &format!("+{commit}:{REF}")]), ""), 1, cause);
+    }
+    assert_eq!(repo.git(&["-C", "../origin", "rev-parse", REF]), tip);
 }
