@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use landgate::git::Git;
 use serde_json::Value;
 
 use super::ROOT;
@@ -85,20 +84,45 @@ fn the_action_installs_the_release_of_its_tag_unless_it_is_damaged() {
     assert_ne!(action(&repo, "install.sh", &variables).code, 0);
 }
 
-/// Write what `init --ci` adds.
-fn add_ci(repo: &Repo) {
-    let addition = landgate::setup::ci::addition(&Git::discover(&repo.root).unwrap().unwrap());
-    let addition = addition.unwrap();
-    for file in addition.files.iter().chain(&addition.appended) {
-        repo.write(&file.path, &file.content);
-    }
+#[test]
+fn the_signing_job_signs_a_pass_unless_the_change_edits_a_workflow() {
+    let repo = Repo::new(&[("landgate.toml", "")]);
+    repo.sh("
+        ssh-keygen -q -t ed25519 -N '' -f ../key; mkdir -p .landgate ../temp
+        echo \"ci $(cat ../key.pub)\" >.landgate/signers; landgate init --ci
+        git add -A; git commit -qm Adopt; git branch -f main
+        git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q
+    ");
+    let workflow = repo.read(".github/workflows/landgate-sign.yml");
+    let workflow: Value = serde_saphyr::from_str(&workflow).unwrap();
+    let script = workflow["jobs"]["sign"]["steps"][3]["run"].as_str().unwrap();
+    let sign = |path| {
+        repo.git(&["switch", "-qC", "change", "main"]);
+        repo.write(path, "one\n").commit("Add a file");
+        repo.check(&["--report", "json=../temp/reports/verdict.json"]).assert_pass();
+        repo.git(&["switch", "-q", "main"]);
+        let mut job = repo.command("bash");
+        job.args(["-ec", script]).env("RUNNER_TEMP", repo.root.with_file_name("temp"));
+        job.envs([
+            ("BRANCH", "main"),
+            ("CANDIDATE", "change"),
+            ("KEY", repo.read("../key").trim()),
+        ]);
+        (
+            Ran::of(&mut job, "").code,
+            repo.git(&["ls-remote", "origin", "refs/landgate/*"]).lines().count(),
+        )
+    };
+    assert_eq!(sign(".github/workflows/other.yml"), (1, 0));
+    assert_eq!(sign("README.md"), (0, 1));
+    repo.sh("landgate attest verify --head change");
 }
 
 #[test]
 fn the_gitlab_job_judges_a_merge_request_and_a_merge_train() {
     let repo = checkout();
     repo.write(".gitlab-ci.yml", "");
-    add_ci(&repo);
+    repo.sh("landgate init --ci");
     assert!(repo.read(".gitlab-ci.yml").contains(".gitlab/landgate.yml"));
     let jobs: Value = serde_saphyr::from_str(&repo.read(".gitlab/landgate.yml")).unwrap();
     let steps = [&jobs[".landgate"]["before_script"], &jobs["landgate"]["script"]];
@@ -129,7 +153,7 @@ fn the_gitlab_job_judges_a_merge_request_and_a_merge_train() {
 fn the_workflows_and_the_action_are_clean_under_actionlint() {
     let project = ["pyproject.toml", "package.json", "go.mod", "Cargo.toml"].map(|path| (path, ""));
     let repo = Repo::new(&project);
-    add_ci(&repo);
+    repo.sh("landgate init --ci");
     repo.sh(&format!(
         r"cp -R '{ROOT}/action.yml' '{ROOT}/.github' .
         for file in .github/workflows/landgate*.yml; do
