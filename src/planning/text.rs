@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::verdict::{CheckName, Problem};
 
-const MAX_BYTES: usize = 16 << 20;
+pub const MAX_BYTES: usize = 16 << 20;
 
 /// Why a file, or one line of it, cannot be read. It is never taken for an empty one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,4 +49,38 @@ pub fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
     }
     let text = String::from_utf8_lossy(bytes);
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The JSON in a file, or `None` if the file is blank.
+pub fn json(bytes: &[u8]) -> Result<Option<serde_json::Value>, Unreadable> {
+    let text = decode(bytes)?;
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+    serde_json::from_str(&text).map(Some).map_err(|error| {
+        let said = error.to_string();
+        let cause = said.rsplit_once(" at line ").map_or(&*said, |(cause, _)| cause);
+        Unreadable::at(error.line(), format!("it is not JSON: {cause}"))
+    })
+}
+
+/// The text without its letter case, punctuation and spacing, for comparing.
+pub fn fold(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        if !folded.is_empty() {
+            folded.push(' ');
+        }
+        folded.push_str(word);
+    }
+    folded.to_lowercase()
+}
+
+/// The start of a text, on one line, to quote in a message.
+pub fn excerpt(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(200) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
 }

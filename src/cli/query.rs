@@ -1,8 +1,0 @@
-//! `landgate query`.
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: &Args) -> anyhow::Result<super::Exit> {
-    anyhow::bail!("not built yet")
-}
