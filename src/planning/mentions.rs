@@ -9,6 +9,8 @@ struct Part {
     text: String,
     /// What stands between it and the part before it.
     gap: Gap,
+    /// Whether it may be part of a variable's name, where `user1` does not mean `USER-1`.
+    incidental: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,21 +18,26 @@ enum Gap {
     /// Nothing, and no capital marks a new word: the `a` of `02a`, the `1` of `T1`.
     Glued,
     Dot,
-    /// A capital, `-`, `_` or a space.
+    Dash,
+    /// A capital, `_` or a space.
     Joint,
     Break,
 }
 
+/// The first line is taken for a name, and the rest for code with markers and comments.
 fn parts(text: &str) -> Vec<Part> {
+    let mut in_code = false;
     let mut parts: Vec<Part> = Vec::new();
     let (mut before, mut last) = ('\n', '\n');
     for c in text.chars() {
+        in_code = c == '\n' || (in_code && !matches!((last, c), (_, '#' | '@') | ('/', '/' | '*')));
         if c.is_alphanumeric() {
             let gap = if !last.is_alphanumeric() {
                 Some(match last {
                     _ if !before.is_alphanumeric() => Gap::Break,
                     '.' => Gap::Dot,
-                    '-' | '_' | ' ' | '‑' | '–' => Gap::Joint,
+                    '-' | '‑' | '–' => Gap::Dash,
+                    '_' | ' ' => Gap::Joint,
                     _ => Gap::Break,
                 })
             } else if c.is_uppercase() && !last.is_uppercase() {
@@ -38,9 +45,10 @@ fn parts(text: &str) -> Vec<Part> {
             } else {
                 (c.is_numeric() != last.is_numeric()).then_some(Gap::Glued)
             };
-            parts.extend(gap.map(|gap| Part { text: String::new(), gap }));
+            parts.extend(gap.map(|gap| Part { text: String::new(), gap, incidental: false }));
             if let Some(part) = parts.last_mut() {
                 part.text.extend(c.to_lowercase());
+                part.incidental |= in_code && c.is_lowercase();
             }
         }
         (before, last) = (last, c);
@@ -103,7 +111,8 @@ impl Ids {
             next.gap == Gap::Glued
                 || (next.gap == Gap::Dot && next.text.starts_with(char::is_numeric))
         });
-        if goes_on || id[1..].iter().any(|part| part.gap == Gap::Break) {
+        let is_variable = id[0].incidental && id[1..].iter().all(|part| part.gap != Gap::Dash);
+        if goes_on || is_variable || id[1..].iter().any(|part| part.gap == Gap::Break) {
             return None;
         }
         let key = id.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join("-");
@@ -120,7 +129,10 @@ mod tests {
         let ids = Ids::new(["CART-02", "SUB-CART-02", "CART-2"]);
         for text in [
             "def test_cart_02_refuses():",
-            "# Covers CART-02.",
+            "t\n# Covers cart_02.",
+            "t\n    \"\"\"CART 02.\"\"\"",
+            "t\n    covers(\"cart-02\")",
+            "t\n@pytest.mark.cart_02",
             "@pytest.mark.req(\"cart-02\")",
             "func TestCart02Refuses(t *testing.T)",
             "test_x[CART-02]",
@@ -136,6 +148,7 @@ mod tests {
             "Cart(2)",
             "cart[2]",
             "cart - 2",
+            "t\ncart2 = Cart2()",
             "",
         ] {
             assert_eq!(ids.named_in(text), HashSet::new(), "{text}");

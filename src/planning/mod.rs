@@ -14,6 +14,8 @@ pub mod requirements;
 pub mod review;
 pub mod sarif;
 pub mod settings;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 use anyhow::Result;

@@ -156,9 +156,11 @@ impl Requirements {
                 && path.to_lowercase().ends_with("requirements.md")
         };
         for file in listing.candidate.keys().filter(is_archive).map(|path| listing.file(path)) {
-            if file.is_changed() && !found.diff.removed.is_empty() {
+            if !found.diff.removed.is_empty() {
+                // Milestones reuse ids, so an earlier archive has to match in wording too.
+                let keys = if file.is_changed() { &KEYS[..] } else { &KEYS[..2] };
                 let archived = placed(file.sides(git, &format)?.new, &file.path);
-                let moved = Diff::of(std::mem::take(&mut found.diff.removed), archived, &KEYS);
+                let moved = Diff::of(std::mem::take(&mut found.diff.removed), archived, keys);
                 for (old, new) in moved.kept {
                     if new.ticked {
                         found.diff.kept.push((old, new));

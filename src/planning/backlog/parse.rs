@@ -141,13 +141,17 @@ pub fn parse(bytes: &[u8], categories: &SecurityCategories) -> Result<Parsed<Row
         }
         if labelled {
             table.rows.iter().for_each(|row| reader.row(row, &columns, columns.fit(row)));
-        } else {
-            // What stands above the dashes may be a first row.
-            let header = Some(&table.header).filter(|it| it.text(0).and_then(leading_id).is_some());
-            header.into_iter().chain(&table.rows).for_each(|row| reader.unheaded(row));
+            continue;
+        }
+        // What stands above the dashes may be a first row.
+        let header = Some(&table.header).filter(|it| it.text(0).and_then(leading_id).is_some());
+        for row in header.into_iter().chain(&table.rows) {
+            reader.unheaded(row, section(line) == Section::Open);
         }
     }
-    document.strays.iter().filter(|row| is_open(row.line)).for_each(|row| reader.unheaded(row));
+    for row in document.strays.iter().filter(|row| is_open(row.line)) {
+        reader.unheaded(row, section(row.line) == Section::Open);
+    }
     let margin = document.items.iter().map(|item| item.indent).min().unwrap_or(0);
     for item in document.items.iter().filter(|item| is_open(item.line)) {
         let is_list = document.tables.is_empty() && section(item.line) == Section::Open;
@@ -181,13 +185,18 @@ impl Reader<'_> {
         *self.classes.entry(label.to_owned()).or_insert(Class::of(label, self.categories))
     }
 
-    fn unheaded(&mut self, row: &markdown::Row) {
+    /// A row with no header for its severity. Outside an "Open" section it may only illustrate
+    /// the prose around it, so there it needs an id or a severity to count.
+    fn unheaded(&mut self, row: &markdown::Row, under_open: bool) {
         let mut columns = Columns::by_position(row.cells.len());
-        // Beyond the second cell only a lone word can be a label, and not the source's name.
-        columns
-            .labels
-            .retain(|&at| at == 1 || (at != 2 && !row.cells[at].text.contains([' ', '-'])));
-        self.row(row, &columns, row.cells.len() >= 4);
+        let is_word = |at: usize| row.cells[at].text.chars().all(char::is_alphanumeric);
+        // The third cell names the row's source, which may well be `security`.
+        columns.labels.retain(|&at| (at == 1 && under_open) || (at != 2 && is_word(at)));
+        let graded =
+            columns.labels.iter().any(|&at| self.class(&row.cells[at].text) != Class::Ordinary);
+        if under_open || graded || row.text(0).and_then(leading_id).is_some() {
+            self.row(row, &columns, row.cells.len() >= 4 || !under_open);
+        }
     }
 
     fn row(&mut self, row: &markdown::Row, columns: &Columns, fits: bool) {
@@ -230,13 +239,7 @@ impl Reader<'_> {
         let text = &item.content.text;
         let id = leading_id(text);
         let rest = id.and_then(|id| text.split_once(id)).map_or(&**text, |(_, rest)| rest);
-        let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
-        // A label is set off by punctuation or by capitals: `[sec] …`, `Security: …`, `SEC …`.
-        let set_off = rest.split_once([':', ']', ')', '—']).map(|(label, _)| label.trim());
-        let label = set_off
-            .filter(|it| it.split(' ').count() <= 2)
-            .or_else(|| rest.split(' ').next().filter(|word| !word.contains(char::is_lowercase)));
-        let class = label.map(|label| self.class(label)).unwrap_or_default();
+        let class = leading_label(rest).map(|label| self.class(label)).unwrap_or_default();
         let is_row = item.checkbox.is_some() || id.is_some() || class != Class::Ordinary;
         let closed = item.checkbox == Some(Checkbox::Ticked)
             || (item.content.raw.starts_with("~~") && item.content.raw.ends_with("~~"));
@@ -250,6 +253,20 @@ impl Reader<'_> {
             });
         }
     }
+}
+
+/// The word that grades a bullet, as in `[auth] …`, `SEC …` or `Security: …`. In `Auth: add a
+/// login page` or `auth/page.tsx:9` the first word is only a topic.
+fn leading_label(text: &str) -> Option<&str> {
+    let start = text.find(char::is_alphanumeric)?;
+    let (before, rest) = text.split_at(start);
+    let (word, after) =
+        rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+    let bracketed = before.ends_with(['[', '(']) && after.starts_with([']', ')', ',']);
+    let shouted = !word.contains(char::is_lowercase) && after.starts_with([' ', ':', ',']);
+    let plain = after.trim_start().starts_with([':', '—', '–'])
+        && ["sec", "security", "critical", "correctness"].contains(&fold(word).as_str());
+    (bracketed || shouted || plain).then_some(word)
 }
 
 fn says_none(text: &str) -> bool {
@@ -327,6 +344,14 @@ mod tests {
         ] {
             assert_eq!(classes(&text.replace('@', HEADER)), [], "{text}");
         }
+    }
+
+    #[test]
+    fn a_backlog_in_prose_is_not_graded_by_its_topics() {
+        let text = "# Ideas\n| Sign | Means |\n|-|-|\n| a | b |\n\n| B-1 | Needs auth |\n\n\
+            - [ ] Auth: add a login page\n- [ ] auth/page.tsx:9 is red\n- [ ] Critical path: trim it\n- A note";
+        assert_eq!(classes(text), [Class::Ordinary; 4]);
+        assert_eq!(classes("# Ideas\n| 1 | SEC | b |"), [Class::Security]);
     }
 
     #[test]

@@ -113,3 +113,21 @@ fn a_box_that_cannot_be_judged_is_named_by_line() {
         );
     }
 }
+
+#[test]
+fn a_person_can_approve_the_revert_of_a_ticked_feature() {
+    let repo = Repo::new(&[(REQUIREMENTS, BOXES)]);
+    let list = repo.sh(
+        "ssh-keygen -q -t ed25519 -N '' -f ../key && echo reviewer@example.com $(cat ../key.pub)",
+    );
+    land(&repo, &[(".landgate/approvers", &list)]);
+    land(&repo, &[(REQUIREMENTS, &BOXES.replace("[ ]", "[x]"))]);
+    repo.sh("git merge -q main && git revert --no-edit HEAD");
+    let verdict = repo.check(&[]);
+    let id = verdict.assert("block", &["coverage-not-landed"]).problem("block", "unticked")["id"]
+        .as_str()
+        .unwrap();
+    let ran = repo.landgate(&["approve", id, "--reason", "It was withdrawn", "--key", "../key"]);
+    assert_eq!(ran.code, 0, "{ran:#?}");
+    repo.check(&[]).assert_pass().problem("approved", "unticked");
+}

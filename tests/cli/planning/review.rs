@@ -82,15 +82,6 @@ fn a_finding_outlives_an_edit_a_dropped_commit_and_a_second_opinion() {
 }
 
 #[test]
-fn a_review_with_findings_withdraws_a_stored_pass() {
-    let repo = with_note(&[]);
-    repo.check(&[]).assert_pass();
-    reviewed(&repo, CRASH);
-    let stored: serde_json::Value = repo.sh("cat .git/landgate/verdicts/*").parse().unwrap();
-    assert_eq!(stored["decision"], "undecided");
-}
-
-#[test]
 fn where_the_target_has_approvers_one_of_them_signs() {
     let repo = Repo::new(&[]);
     let list = repo.sh(

@@ -88,3 +88,14 @@ fn moving_the_planning_folder_or_linking_a_file_switches_nothing_off() {
     repo.sh("git mv planning .planning && ln -sf ../notes.md .planning/BACKLOG.md");
     only(&repo, "backlog").assert("undecided", &["check-incomplete"]).problem("undecided", "link");
 }
+
+#[test]
+fn the_merged_tree_is_judged_whatever_is_checked_out() {
+    let repo = with_note(&[(BACKLOG, &table(&[]))]);
+    let judge = || repo.check(&["--only", CHECKS, "--head", "change"]);
+    repo.git(&["switch", "-q", "main"]);
+    repo.write(STORE, open(&[LEAK]));
+    judge().assert_pass();
+    repo.commit("Record a finding").git(&["rm", "-q", STORE]);
+    judge().assert("block", &["security-open"]);
+}
