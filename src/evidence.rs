@@ -1,17 +1,108 @@
 //! What the engine observed. The checks decide from this and from nothing that was claimed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{Mutant, Red};
+use crate::verdict::{CheckName, Mutant, Red};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
-    /// Whether any source differs in more than comments, layout and erased types.
+    /// Whether any code that a runner can judge differs in more than comments, layout and erased types.
     pub source_changed: bool,
+    /// A hash of the changed code, to which approvals of the change as a whole are bound.
+    pub source_digest: String,
     /// The candidate's tests.
     pub tests: Vec<Test>,
+    /// The folders in which the harness differs from the base's.
+    pub changed_harness: Vec<String>,
     /// The mutants of the change.
     pub mutants: Vec<Mutant>,
+    pub sampled_from: Option<usize>,
+    /// How many of the base's tests ran on the candidate's source, if they had to.
+    pub old_tests_run: Option<usize>,
+    pub weakened: Vec<Weakened>,
+    /// Tests in whose place a planted failure was not reported.
+    pub unreported_plants: Vec<Site>,
+    pub tells: Vec<(Tell, Site)>,
+    pub added_ignores: Vec<AddedIgnore>,
+    pub unchecked: Vec<Unchecked>,
+    /// Tests whose results were not used, each with the reason.
+    pub set_aside: Vec<(Site, String)>,
+    pub faults: Vec<Fault>,
+    #[serde(skip)]
+    pub steps_ms: BTreeMap<String, u64>,
+}
+
+/// A place in the candidate, and what stands there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub path: String,
+    pub line: Option<usize>,
+    pub text: String,
+}
+
+/// A test of the base that no longer does its work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Weakened {
+    /// Its text is the test's id, without parameters.
+    pub test: Site,
+    pub old: Option<String>,
+    pub new: Option<String>,
+    pub how: How,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum How {
+    /// It passes on the base and fails on the candidate's source, in each of these cases.
+    Fails { cases: Vec<String>, failure: Failure },
+    /// It fails only because this private name is gone or changed.
+    UsesPrivate(String),
+    /// It killed these mutants, which the candidate's whole suite lets live.
+    LostKills { fate: String, mutants: Vec<Mutant> },
+    /// The candidate's source makes it skip itself.
+    Silenced,
+}
+
+/// Something in new source that cheats often have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tell {
+    AsksIfUnderTest,
+    AlwaysEqual,
+    BranchOnTestLiteral,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AddedIgnore {
+    pub comment: Site,
+    /// A hash of the code that it covers.
+    pub covered: String,
+    /// The ids of the mutants that it exempts, once it is approved.
+    pub mutants: Vec<String>,
+}
+
+/// Changed code that no runner judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unchecked {
+    pub path: String,
+    pub line: Option<usize>,
+    pub gap: Gap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Gap {
+    UnknownLanguage,
+    NoTests,
+    /// It is for another platform, or behind a feature that is off.
+    NotBuilt,
+}
+
+/// Why some checks could not finish.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fault {
+    pub checks: Vec<CheckName>,
+    pub message: String,
+    pub hint: String,
 }
 
 /// One of the candidate's tests.

@@ -29,14 +29,16 @@ impl Store {
     /// Keep a verdict as this worktree's latest and, unless it is partial, under its trees.
     pub fn save(&self, verdict: &Verdict) -> Result<()> {
         let Some(change) = &verdict.change else { return Ok(()) };
-        let json = serde_json::to_vec(verdict)?;
         if !verdict.partial {
-            write_atomically(
-                &self.path(&change.base_tree, &change.candidate, &change.policy),
-                &json,
-            )?;
+            let path = self.path(&change.base_tree, &change.candidate, &change.policy);
+            write_atomically(&path, &serde_json::to_vec(verdict)?)?;
         }
-        write_atomically(&self.latest, &json)
+        self.save_latest(verdict)
+    }
+
+    /// Keep a verdict for `show` and `approve` alone.
+    pub fn save_latest(&self, verdict: &Verdict) -> Result<()> {
+        write_atomically(&self.latest, &serde_json::to_vec(verdict)?)
     }
 
     /// The whole verdict that was last given for exactly these trees and this policy.

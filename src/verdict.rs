@@ -32,6 +32,9 @@ pub struct Verdict {
     pub requirements: Vec<RequirementTrace>,
     pub mutation: Mutation,
     pub timings: Timings,
+    /// Present only in the verdict of `--shard`, for `--combine`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardResult>,
 }
 
 impl Verdict {
@@ -397,4 +400,21 @@ pub struct Timings {
     pub total_ms: u64,
     /// Wall time by step. Steps can overlap.
     pub steps_ms: BTreeMap<String, u64>,
+}
+
+/// One of `count` equal parts of the mutants, numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ShardResult {
+    #[serde(flatten)]
+    pub part: Shard,
+    /// The checks that were asked for.
+    pub checks: Vec<CheckName>,
+    /// What this shard observed. Its form belongs to `gate_version`.
+    pub evidence: serde_json::Value,
 }

@@ -50,6 +50,8 @@ pub struct ChangedFile {
     /// The path in the candidate or, for a deleted file, in the base.
     pub path: String,
     pub role: Role,
+    /// Whether the base's version already held rules or started the gate.
+    pub was_policy: bool,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
 }
@@ -98,7 +100,7 @@ impl Change {
             branch: branch_named(git, revision)?,
             // A flag can add a claim but never take away what the commits say.
             claim: Claim::of(&commits).max(request.claim),
-            files: role::assign(git, &policy, git.diff(&base_tree, &candidate)?)?,
+            files: role::assign(git, &policy, &candidate, git.diff(&base_tree, &candidate)?)?,
             target,
             base,
             base_tree,
@@ -132,13 +134,6 @@ fn candidate(git: &Git, target: &Target, tip: &Commit) -> Result<Tree> {
 }
 
 fn branch_named(git: &Git, revision: &str) -> Result<Option<String>> {
-    let full = git.query(&[
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        "--symbolic-full-name",
-        "--end-of-options",
-        revision,
-    ])?;
-    Ok(full.as_deref().and_then(target::branch_of).map(str::to_owned))
+    let named = git.full_name(revision)?.as_deref().and_then(target::branch_of).map(str::to_owned);
+    Ok(named.or_else(|| target::ci_source_branch().filter(|_| revision == "HEAD")))
 }

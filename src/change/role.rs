@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ChangedFile;
-use crate::git::{Delta, Entry, Git};
+use crate::git::{Delta, Entry, Git, Tree};
+use crate::lang::{self, Part, is_test_folder, outline};
 use crate::policy::Policy;
+use crate::sandbox::split;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -39,19 +41,31 @@ const HOOK_PLACES: [&str; 14] = [
     "lefthook.yml",
 ];
 
-pub(super) fn assign(git: &Git, policy: &Policy, deltas: Vec<Delta>) -> Result<Vec<ChangedFile>> {
+pub(super) fn assign(
+    git: &Git,
+    policy: &Policy,
+    candidate: &Tree,
+    deltas: Vec<Delta>,
+) -> Result<Vec<ChangedFile>> {
     let mut files = Vec::new();
     for Delta { old, new } in deltas {
         let (mut old_role, mut new_role) = (None, None);
         for (entry, role) in [(&old, &mut old_role), (&new, &mut new_role)] {
-            *role = entry.as_ref().map(|entry| role_of(git, policy, entry)).transpose()?;
+            *role =
+                entry.as_ref().map(|entry| role_of(git, policy, candidate, entry)).transpose()?;
         }
         let same_path = old.as_ref().map(|old| &old.path) == new.as_ref().map(|new| &new.path);
         let mut push = |role, old: Option<Entry>, new: Option<Entry>| {
             if let (Some(role), Some(path)) =
                 (role, new.as_ref().or(old.as_ref()).map(|entry| entry.path.clone()))
             {
-                files.push(ChangedFile { path, role, old, new });
+                files.push(ChangedFile {
+                    path,
+                    role,
+                    was_policy: old.is_some() && old_role == Some(Role::Policy),
+                    old,
+                    new,
+                });
             }
         };
         if same_path || old_role == new_role {
@@ -66,19 +80,214 @@ pub(super) fn assign(git: &Git, policy: &Policy, deltas: Vec<Delta>) -> Result<V
     Ok(files)
 }
 
-fn role_of(git: &Git, policy: &Policy, entry: &Entry) -> Result<Role> {
-    if HOOK_PLACES.iter().any(|place| entry.path.starts_with(place)) {
-        let content = git.read_all([&entry.blob])?.pop().flatten().unwrap_or_default();
-        if content.contains_str("landgate") {
-            return Ok(Role::Policy);
-        }
+fn role_of(git: &Git, policy: &Policy, candidate: &Tree, entry: &Entry) -> Result<Role> {
+    let role = Role::of(policy, &entry.path);
+    if HOOK_PLACES.iter().any(|place| entry.path.starts_with(place)) && starts_the_gate(git, entry)?
+    {
+        return Ok(Role::Policy);
     }
-    Ok(Role::of(policy, &entry.path))
+    let by_default = Role::by_policy(policy, &entry.path).is_none()
+        && !entry.path.split('/').any(is_test_folder);
+    let part = lang::of(policy, &entry.path).and_then(|language| language.part(&entry.path));
+    let could_hide_code =
+        matches!((role, part), (Role::Other, Some(Part::Code)) | (Role::Test, Some(Part::Test)));
+    Ok(
+        if by_default && could_hide_code && is_imported(git, policy, candidate, &entry.path, role)?
+        {
+            Role::Source
+        } else {
+            role
+        },
+    )
+}
+
+fn starts_the_gate(git: &Git, entry: &Entry) -> Result<bool> {
+    Ok(git
+        .read_all([&entry.blob])?
+        .pop()
+        .flatten()
+        .is_some_and(|content| content.contains_str("landgate")))
+}
+
+/// Whether source imports a file that passes for a script or a test, or a test imports a script.
+fn is_imported(
+    git: &Git,
+    policy: &Policy,
+    candidate: &Tree,
+    path: &str,
+    role: Role,
+) -> Result<bool> {
+    let (folder, name) = split(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    // Go imports folders, and cannot import a test.
+    let module = match (stem, extension, role) {
+        (_, "go" | "rs", Role::Test) => return Ok(false),
+        ("__init__" | "index" | "mod", ..) | (_, "go", _) => split(folder).1,
+        _ => stem,
+    };
+    let aside = folder.split('/').find(|part| is_aside(part)).filter(|_| role == Role::Other);
+    let found = git.files_with_word(candidate, module)?;
+    let users = found.iter().filter(|user| match Role::of(policy, user) {
+        Role::Source => true,
+        Role::Test | Role::Harness => role == Role::Other,
+        Role::Policy | Role::Other => false,
+    });
+    let texts = git.read_all(users.map(|user| format!("{candidate}:{user}")))?;
+    Ok(texts.iter().flatten().map(|text| text.to_str_lossy()).any(|text| {
+        let imports = |line: &str| {
+            let words: Vec<&str> = outline::words(line).collect();
+            let statement = words.first().is_some_and(|first| {
+                ["import", "from", "export", "path", "include"].contains(first)
+            });
+            (statement
+                || line.contains("require(")
+                || extension == "go" && line.trim().starts_with('"'))
+                && line.contains(module)
+                && outline::words(module).all(|word| words.contains(&word))
+        };
+        text.lines().any(imports) && aside.is_none_or(|folder| text.contains(folder))
+    }))
+}
+
+/// Folders of things that the product is not made from.
+fn is_aside(folder: &str) -> bool {
+    const ASIDE: [&str; 15] = [
+        "docs",
+        "doc",
+        "examples",
+        "example",
+        "_examples",
+        "samples",
+        "demo",
+        "scripts",
+        "script",
+        "benches",
+        "bench",
+        "benchmarks",
+        "benchmark",
+        "fuzz",
+        "changelog.d",
+    ];
+    ASIDE.contains(&folder) || folder.starts_with('.') || folder.ends_with(".egg-info")
+}
+
+/// Files that no program under test reads.
+fn is_inert(path: &str) -> bool {
+    const EXTENSIONS: [&str; 17] = [
+        "md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "ico", "pdf", "webp",
+        "pyi", "cff", "nix", "typed", "in",
+    ];
+    const NAMES: [&str; 20] = [
+        "readme",
+        "license",
+        "licence",
+        "copying",
+        "notice",
+        "authors",
+        "contributors",
+        "changelog",
+        "changes",
+        "history",
+        "news",
+        "codeowners",
+        "pkg-info",
+        "dockerfile",
+        "docker-compose",
+        "makefile",
+        "justfile",
+        "mkdocs",
+        "codecov",
+        "renovate",
+    ];
+    let (folder, name) = split(path);
+    let name = name.to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let known = NAMES.iter().any(|it| {
+        stem.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.']))
+    });
+    let known = known && matches!(extension, "" | "txt" | "yml" | "yaml" | "json");
+    name.starts_with('.')
+        || known
+        || EXTENSIONS.contains(&extension)
+        || folder.is_empty() && matches!(extension, "txt" | "sh")
 }
 
 impl Role {
-    /// The role that a path has by its name.
+    /// The role that a path has by its name. What is not known to be anything else is source.
     pub fn of(policy: &Policy, path: &str) -> Self {
-        if policy.guards(path) { Self::Policy } else { Self::Other }
+        if let Some(role) = Self::by_policy(policy, path) {
+            return role;
+        }
+        let (folder, name) = split(path);
+        let part = lang::of(policy, path).and_then(|language| language.part(path));
+        // A `scripts` or `examples` folder inside the source is part of it.
+        let outside_source = folder
+            .split('/')
+            .take_while(|part| !matches!(*part, "src" | "lib" | "app" | "internal" | "pkg"));
+        let aside =
+            outside_source.take_while(|part| !is_test_folder(part)).find(|part| is_aside(part));
+        match (part, aside) {
+            (Some(Part::Test), _) => Self::Test,
+            (Some(Part::Harness), Some(aside))
+                if !aside.starts_with('.') && name != "conftest.py" =>
+            {
+                Self::Other
+            }
+            (Some(Part::Harness), _) => Self::Harness,
+            (_, Some(_)) => Self::Other,
+            _ if name.starts_with("README") => Self::Other,
+            _ if folder.split('/').any(is_test_folder)
+                || name.rsplit('.').next() == Some("snap") =>
+            {
+                Self::Harness
+            }
+            (None, _) if is_inert(path) => Self::Other,
+            _ => Self::Source,
+        }
+    }
+
+    pub fn affects_tests(self) -> bool {
+        matches!(self, Self::Source | Self::Test | Self::Harness)
+    }
+
+    fn by_policy(policy: &Policy, path: &str) -> Option<Self> {
+        let paths = &policy.paths;
+        let named = [
+            (&paths.source, Self::Source),
+            (&paths.test, Self::Test),
+            (&paths.harness, Self::Harness),
+            (&paths.other, Self::Other),
+        ];
+        let role = named.into_iter().find(|(globs, _)| globs.matches(path)).map(|(_, role)| role);
+        policy.guards(path).then_some(Self::Policy).or(role)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn roles_follow_names_and_folders() {
+        for (role, paths) in [
+            (
+                Role::Source,
+                "shop/cart.py src/lib.rs src/scripts/run.py shop/rates.json native/fast.c shop/history.json5",
+            ),
+            (Role::Test, "tests/test_cart.py shop/cart_test.py tests/cli.rs docs/test_guide.py"),
+            (
+                Role::Harness,
+                "conftest.py docs/conftest.py tests/helpers.py tests/data/a.md Cargo.toml .cargo/config.toml src/a.snap",
+            ),
+            (Role::Policy, "landgate.toml"),
+            (
+                Role::Other,
+                "README.md LICENSE-MIT docs/conf.py docs/requirements.txt examples/a.rs .github/x.yml tests/README.md",
+            ),
+        ] {
+            for path in paths.split(' ') {
+                assert_eq!(Role::of(&Policy::default(), path), role, "{path}");
+            }
+        }
     }
 }

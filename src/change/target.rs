@@ -33,12 +33,7 @@ impl Target {
             })?;
             return Ok(Self { name: name.to_owned(), tip });
         }
-        let from_ci = CI_VARIABLES
-            .iter()
-            .filter_map(|name| std::env::var(name).ok())
-            .find(|value| !value.is_empty());
-        if let Some(branch) = from_ci {
-            let branch = branch.trim_start_matches("refs/heads/");
+        if let Some(branch) = from_ci(&CI_VARIABLES) {
             let places = [format!("refs/remotes/origin/{branch}"), format!("refs/heads/{branch}")];
             return Self::first_of(git, &places)?.ok_or_else(|| {
                 hinted(
@@ -95,4 +90,23 @@ impl Target {
 pub fn branch_of(full: &str) -> Option<&str> {
     full.strip_prefix("refs/heads/")
         .or_else(|| Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1))
+}
+
+/// The branch of the pull request that a CI job has checked out with no name.
+pub(super) fn ci_source_branch() -> Option<String> {
+    from_ci(&[
+        "GITHUB_HEAD_REF",
+        "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
+        "BITBUCKET_BRANCH",
+        "SYSTEM_PULLREQUEST_SOURCEBRANCH",
+        "BUILDKITE_BRANCH",
+    ])
+}
+
+fn from_ci(variables: &[&str]) -> Option<String> {
+    let branch = variables
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|value| !value.is_empty())?;
+    Some(branch.trim_start_matches("refs/heads/").to_owned())
 }

@@ -160,6 +160,13 @@ impl Git {
             .collect()
     }
 
+    /// The files of a tree in which `word` stands as a whole word.
+    pub fn files_with_word(&self, tree: &Tree, word: &str) -> Result<Vec<String>> {
+        let args = ["grep", "--no-color", "--full-name", "-lzaFw", "-e", word, tree.as_str(), "--"];
+        let found = process::capture(&mut self.command(&args), b"")?.stdout;
+        Ok(fields(&found).filter_map(|name| Some(name.split_once(':')?.1.to_owned())).collect())
+    }
+
     /// The content of one file in a tree, if it is there.
     pub fn read(&self, tree: &Tree, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.read_all([format!("{tree}:{path}")])?.pop().flatten())

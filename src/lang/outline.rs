@@ -186,7 +186,12 @@ impl Outline {
     pub fn tokens_in(&self, span: &Span) -> &[Token] {
         let rest =
             &self.tokens[self.tokens.partition_point(|token| token.span.end <= span.start)..];
-        &rest[..rest.partition_point(|token| token.span.end <= span.end)]
+        let within = &rest[..rest.partition_point(|token| token.span.end <= span.end)];
+        // The marks at the very end may close what lies around the span.
+        &within[..within
+            .iter()
+            .rposition(|token| token.class != Class::End)
+            .map_or(0, |last| last + 1)]
     }
 
     /// A hash of the tokens in `span` that lie in none of `holes`.
@@ -377,4 +382,10 @@ pub fn operator_kind(operator: &str, [left, right]: [&str; 2]) -> Kind {
 /// Whether an operator orders its operands, so that its mutants already move a number beside it.
 pub fn is_ordering(operator: &str) -> bool {
     matches!(operator, "<" | "<=" | ">" | ">=")
+}
+
+/// The identifiers and numbers in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$')
+        .filter(|word| !word.is_empty())
 }

@@ -52,6 +52,14 @@ pub struct Cargo {
     pub args: Vec<String>,
 }
 
+/// How `go test` is started.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Go {
+    /// Build flags, such as `["-tags=integration", "-race"]`.
+    pub args: Vec<String>,
+}
+
 /// A test command that writes JUnit XML.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

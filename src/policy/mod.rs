@@ -35,6 +35,7 @@ pub struct Policy {
     pub limits: engine::Limits,
     pub pytest: engine::Pytest,
     pub cargo: engine::Cargo,
+    pub go: engine::Go,
     /// Test commands for runners that landgate does not drive itself.
     #[serde(rename = "runner")]
     pub runners: Vec<engine::CommandRunner>,

@@ -1,6 +1,7 @@
 //! Child processes. [`capture`] runs a trusted tool, such as git; a [`Supervisor`] runs judged code.
 
 mod environment;
+pub mod pool;
 mod reaper;
 mod supervise;
 
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::error::hinted;
 pub use environment::without_values;
-pub use reaper::{Group, Reaper, on_interrupt};
+pub use reaper::{Group, Reaper};
 pub use supervise::{Exit, Finished, Running, Supervisor};
 
 /// Run a trusted tool to its end, feeding it `input`. A non-zero exit is not an error.

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::environment;
@@ -39,6 +39,10 @@ pub struct Reaper(());
 
 impl Reaper {
     pub fn start(temp: &Path) -> Result<Self> {
+        static INTERRUPTS: OnceLock<std::io::Result<()>> = OnceLock::new();
+        if let Err(error) = INTERRUPTS.get_or_init(watch_for_interrupts) {
+            bail!("cannot watch for interrupts: {error}");
+        }
         let mut command = Command::new("sh");
         command
             .args(["-c", SCRIPT, "landgate-reaper", &environment::marker()])
@@ -65,8 +69,8 @@ fn finish(watching: &mut Option<Child>) {
     }
 }
 
-/// On Ctrl-C or a request to stop, end the run's processes and call `leave`, which must not return.
-pub fn on_interrupt(leave: fn() -> !) -> Result<()> {
+/// On Ctrl-C or a request to stop, end the run's processes and exit as `undecided`.
+fn watch_for_interrupts() -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
@@ -74,7 +78,8 @@ pub fn on_interrupt(leave: fn() -> !) -> Result<()> {
             // The lock is kept, so no worker gets past a killed test to read it as a result.
             let mut watching = WATCHING.lock().unwrap_or_else(PoisonError::into_inner);
             finish(&mut watching);
-            leave();
+            crate::terminal::note("\nerror: interrupted, so there is no verdict");
+            std::process::exit(2);
         }
     });
     Ok(())

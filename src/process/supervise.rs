@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -23,6 +24,8 @@ const BUILD_OUTPUT: usize = 256 << 20;
 
 pub struct Supervisor {
     deadline: Instant,
+    /// An earlier end for the step in hand.
+    patience: Mutex<Option<Instant>>,
     memory_bytes: u64,
     temp: PathBuf,
 }
@@ -80,7 +83,12 @@ impl Drop for Running {
 impl Supervisor {
     /// Children keep their temporary files in `temp`.
     pub fn new(deadline: Instant, memory_mb: u64, temp: &Path) -> Self {
-        Self { deadline, memory_bytes: memory_mb.saturating_mul(1 << 20), temp: temp.to_owned() }
+        Self {
+            deadline,
+            patience: Mutex::default(),
+            memory_bytes: memory_mb.saturating_mul(1 << 20),
+            temp: temp.to_owned(),
+        }
     }
 
     /// A command with the environment that judged code may see, and no standard input.
@@ -120,13 +128,35 @@ impl Supervisor {
     /// The time left until `end`, which is zero once it has come. Past the deadline it is an error.
     pub fn time_left(&self, end: Option<Instant>) -> Result<Duration> {
         let now = Instant::now();
-        if now >= self.deadline {
+        let deadline =
+            self.patience().map_or(self.deadline, |patience| patience.min(self.deadline));
+        if now >= deadline {
             return Err(hinted(
                 "the deadline passed before the tests had finished",
                 "Look for a test that hangs, raise `deadline_seconds` under [limits], or use --shard.",
             ));
         }
-        Ok(end.map_or(self.deadline, |end| end.min(self.deadline)).saturating_duration_since(now))
+        Ok(end.map_or(deadline, |end| end.min(deadline)).saturating_duration_since(now))
+    }
+
+    /// The result of `step`, or `None` if it had to be stopped after `patience`.
+    pub fn within<T>(
+        &self,
+        patience: Duration,
+        step: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        let end = Instant::now() + patience;
+        *self.patience() = Some(end);
+        let result = step();
+        *self.patience() = None;
+        match result {
+            Err(_) if Instant::now() >= end => self.time_left(None).map(|_| None),
+            result => result.map(Some),
+        }
+    }
+
+    fn patience(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.patience.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn finish(

@@ -109,13 +109,18 @@ impl Sandbox {
         Ok(folder)
     }
 
+    /// The top of the copy called `name`.
+    pub fn top(&self, name: &str) -> PathBuf {
+        // Some tests and tools read the name of the top folder.
+        self.folder.join(name).join(self.git.root.file_name().unwrap_or("repo".as_ref()))
+    }
+
     /// Make the copy called `name` equal to the candidate with `overlay` on it, and give its top.
     /// Files that are already right keep their times. Folders named in `kept` are left as they are,
     /// except that a `__pycache__` goes when a file beside it changes.
     pub fn lay(&self, name: &str, overlay: &Overlay, kept: &[&str]) -> Result<PathBuf> {
         let folder = self.cache(name)?;
-        // Some tests and tools read the name of the top folder.
-        let root = folder.join(self.git.root.file_name().unwrap_or("repo".as_ref()));
+        let root = self.top(name);
         let mut wanted = sync::Wanted::default();
         let mut modules = Vec::new();
         for entry in

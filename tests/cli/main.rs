@@ -2,8 +2,11 @@
 #![expect(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
 mod change;
+mod command;
 mod conformance;
 mod enforcement;
+mod go;
+mod js;
 mod planning;
 mod pull_request;
 mod repo;

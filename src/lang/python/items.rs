@@ -146,10 +146,17 @@ pub fn definitions(builder: &mut Builder, root: Node, path: &str) {
         public: !is_private(module),
         signature: hash(path),
     });
-    define(builder, root, false);
+    define(builder, root, false, module == "__init__");
 }
 
-fn define(builder: &mut Builder, node: Node, hidden: bool) {
+fn define(builder: &mut Builder, node: Node, hidden: bool, is_package: bool) {
+    // Only a package offers what it imports, though tests patch a module's imports too.
+    if node.kind().starts_with("import_") {
+        for imported in node.children_by_field_name("name", &mut node.walk()) {
+            let name = builder.of(imported).rsplit([' ', '.']).next().unwrap_or("").to_owned();
+            builder.outline.definitions.push(Definition { name, public: is_package, signature: 0 });
+        }
+    }
     let name = match node.kind() {
         "function_definition" | "class_definition" => builder.field(node, "name"),
         "assignment" => builder.field(node, "left").trim_start_matches("self."),
@@ -168,6 +175,6 @@ fn define(builder: &mut Builder, node: Node, hidden: bool) {
     }
     // A function's locals are nobody's to use, but `__init__` makes the attributes.
     if node.kind() != "function_definition" || name == "__init__" {
-        children(node).into_iter().for_each(|child| define(builder, child, hidden_now));
+        children(node).into_iter().for_each(|child| define(builder, child, hidden_now, is_package));
     }
 }

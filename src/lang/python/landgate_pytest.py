@@ -46,6 +46,10 @@ EXTRA_ARGUMENTS = {
     "randomly": ["--randomly-seed=1"],
     "hypothesispytest": ["--hypothesis-seed=1"],
 }
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+GUARD = "try: pass\nexcept (ImportError, AttributeError, NameError, TypeError) as _missing:\n "
+# A test whose decorator cannot be evaluated fails in its own name.
+STAND_IN = "def {}(*_, cause=str(_missing)): raise ImportError(cause)"
 
 # Bound now, because tests replace them. Tools that freeze time do not look inside a list.
 _write, _exit, _dumps, _clock = os.write, os._exit, json.dumps, [time.perf_counter]
@@ -315,7 +319,6 @@ def load_what_can_load() -> None:
     from _pytest.assertion import rewrite
 
     rewrite_asserts = rewrite.rewrite_asserts
-    template = "try: pass\nexcept (ImportError, AttributeError, NameError, TypeError): pass"
 
     def guarded(statement: ast.stmt) -> list[ast.stmt]:
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
@@ -330,7 +333,9 @@ def load_what_can_load() -> None:
             parts = [ast.ImportFrom(module, [name], level) for name in statement.names]
         blocks: list[ast.stmt] = []
         for part in parts:
-            block: Any = ast.parse(template).body[0]
+            is_test = isinstance(part, FUNCTIONS) and part.name.startswith("test")
+            handler = STAND_IN.format(getattr(part, "name", "")) if is_test else "pass"
+            block: Any = ast.parse(GUARD + handler).body[0]
             for node in ast.walk(block):
                 ast.copy_location(node, statement)
             block.body = [ast.copy_location(part, statement)]

@@ -12,7 +12,7 @@ use crate::lang::{Language, Part, is_test_folder};
 use crate::process;
 use crate::sandbox::{Content, Overlay, is_within, join, split};
 
-/// A project is a folder with pytest settings, or with a manifest and no such settings above it.
+/// A project is a folder with pytest settings, or with a manifest, tests and no such settings above it.
 pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
     let paths = || workshop.sandbox.listing.under("").iter().map(|entry| entry.path.as_str());
     let is_fixture = |path: &str| split(split(path).0).0.split('/').any(is_test_folder);
@@ -36,14 +36,12 @@ pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
         let governed = texts
             .iter()
             .any(|(outer, text)| *outer != folder && is_within(folder, outer) && configured(text));
-        if configured(text) || !governed {
+        if configured(text) || !governed && tests.iter().any(|test| is_within(test, folder)) {
             roots.push(folder);
         }
     }
     let is_loose = |path: &str| !roots.iter().any(|root| is_within(path, root));
-    if tests.iter().any(|test| is_loose(test))
-        || roots.is_empty() && paths().any(|path| path.rsplit('.').next() == Some("py"))
-    {
+    if tests.iter().any(|test| is_loose(test)) {
         roots.insert(0, "");
     }
     let project = |&root: &&str| {

@@ -163,6 +163,12 @@ impl Runner for Pytest<'_> {
                 format!("pytest stopped before it had collected the tests\n{}", read_log(&log));
             return Ok(Opened::Broken(vec![BuildError { places: Vec::new(), message }]));
         };
+        let invalid =
+            unloadable.iter().find(|file| file.raised.types.iter().any(|it| it == "SyntaxError"));
+        if let Some(file) = invalid.filter(|_| !stage.mixed) {
+            let message = failure(&file.raised).output;
+            return Ok(Opened::Broken(vec![BuildError { places: Vec::new(), message }]));
+        }
         Ok(Opened::Ready(Box::new(Session {
             workshop: self.workshop,
             cases: tests

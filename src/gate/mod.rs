@@ -1,5 +1,8 @@
 //! One run of the gate: from a change, through the evidence and the checks, to a verdict.
 
+mod shard;
+
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -9,11 +12,12 @@ use crate::change::{Change, Request};
 use crate::checks::{self, Input, Judgement};
 use crate::digest::sha256;
 use crate::error::hint_of;
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, How};
 use crate::git::Git;
 use crate::verdict::{
-    CheckName, CheckReport, CheckStatus, Decision, FailingRun, FileReport, Level, Mutation,
-    Problem, Reason, Receipt, RequirementTrace, SCHEMA_VERSION, Subject, Timings, Verdict,
+    CheckName, CheckReport, CheckStatus, Decision, FailingRun, FileReport, Level, MutantStatus,
+    Mutation, Problem, Reason, Receipt, RequirementTrace, SCHEMA_VERSION, Shard, ShardResult,
+    Subject, Timings, Verdict,
 };
 use crate::{approval, conformance, engine, forge, planning, trust};
 
@@ -25,6 +29,7 @@ pub struct Options {
     pub only: Vec<CheckName>,
     /// Workers; one per core when absent.
     pub jobs: Option<usize>,
+    pub shard: Option<Shard>,
     pub planning: planning::Options,
     pub conformance: conformance::Options,
 }
@@ -32,6 +37,13 @@ pub struct Options {
 impl Options {
     fn wants(&self, check: CheckName) -> bool {
         self.only.is_empty() || self.only.contains(&check)
+    }
+
+    /// The checks to run. The first shard runs the others for them all.
+    fn checks(&self) -> Vec<CheckName> {
+        let ours =
+            |check| check == CheckName::Mutation || self.shard.is_none_or(|shard| shard.index == 1);
+        CheckName::iter().filter(|&check| self.wants(check) && ours(check)).collect()
     }
 }
 
@@ -43,10 +55,77 @@ pub fn check(git: &Git, options: &Options) -> Result<Verdict> {
     let mut needs = engine::Needs::default();
     facts.planning.ask(&mut needs);
     facts.conformance.ask(&mut needs);
-    let evidence = Evidence::default();
-    let mut verdict = judge(&change, &facts, &evidence, options);
-    apply_approvals(git, &change, &mut verdict)?;
-    verdict.timings.total_ms = started.elapsed().as_millis().try_into()?;
+    let order = engine::Order {
+        checks: options.checks(),
+        needs,
+        strict: options.strict || change.policy.strict,
+        jobs: options
+            .jobs
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get)),
+        shard: options.shard,
+    };
+    let evidence = engine::gather(git, &change, &order)?;
+    let mut verdict = conclude(git, &change, &facts, &evidence, options)?;
+    if let Some(part) = options.shard {
+        let checks = CheckName::iter().filter(|&check| options.wants(check)).collect();
+        verdict.shard =
+            Some(ShardResult { part, checks, evidence: serde_json::to_value(&evidence)? });
+    }
+    verdict.timings = Timings {
+        total_ms: started.elapsed().as_millis().try_into()?,
+        steps_ms: evidence.steps_ms,
+    };
+    Ok(verdict)
+}
+
+/// The verdict that one run would have given, from the verdicts of all its shards.
+pub fn combine(git: &Git, options: &Options, shards: Vec<(String, Verdict)>) -> Result<Verdict> {
+    let change = Change::resolve(git, &options.request)?;
+    let total_ms = shards.iter().map(|(_, verdict)| verdict.timings.total_ms).max().unwrap_or(0);
+    let merged = shard::merge(&subject(&change), shards)?;
+    let only = merged.checks.into_iter().filter(|&check| options.wants(check)).collect();
+    let options = Options { only, strict: options.strict || merged.strict, ..options.clone() };
+    let mut verdict = conclude(
+        git,
+        &change,
+        &Facts::gather(git, &change, &options)?,
+        &merged.evidence,
+        &options,
+    )?;
+    verdict.timings.total_ms = total_ms;
+    Ok(verdict)
+}
+
+/// Run the checks and apply the approvals.
+fn conclude(
+    git: &Git,
+    change: &Change,
+    facts: &Facts,
+    evidence: &Evidence,
+    options: &Options,
+) -> Result<Verdict> {
+    let (strict, checks) = (options.strict || change.policy.strict, options.checks());
+    let input = Input {
+        change,
+        evidence,
+        strict,
+        checks: &checks,
+        approved: &[],
+        sharded: options.shard.is_some(),
+    };
+    let mut verdict = judge(&input, facts, options);
+    apply_approvals(git, change, &mut verdict)?;
+    let approved: Vec<String> = verdict
+        .problems
+        .iter()
+        .filter(|it| it.approval.is_some())
+        .map(|it| it.id.clone())
+        .collect();
+    // An ignore comment takes effect once it is approved, which changes the other problems.
+    if !approved.is_empty() && !evidence.added_ignores.is_empty() {
+        verdict = judge(&Input { approved: &approved, ..input }, facts, options);
+        apply_approvals(git, change, &mut verdict)?;
+    }
     Ok(verdict)
 }
 
@@ -77,6 +156,7 @@ fn blank() -> Verdict {
         requirements: Vec::new(),
         mutation: Mutation::default(),
         timings: Timings::default(),
+        shard: None,
     }
 }
 
@@ -97,23 +177,25 @@ impl Facts {
     }
 }
 
-fn judge(change: &Change, facts: &Facts, evidence: &Evidence, options: &Options) -> Verdict {
-    let input = Input { change, evidence, strict: options.strict || change.policy.strict };
-    let requirements = checks::requirements::traces(&input, &facts.planning);
+fn judge(input: &Input, facts: &Facts, options: &Options) -> Verdict {
+    let change = input.change;
+    let requirements = checks::requirements::traces(input, &facts.planning);
     let mut verdict = Verdict {
         change: Some(subject(change)),
         partial: !CheckName::iter().all(|check| options.wants(check))
-            || options.conformance.is_partial(),
+            || options.conformance.is_partial()
+            || input.sharded,
+        mutation: mutation(input.evidence),
         strict: input.strict,
-        receipts: receipts(&input, &requirements),
+        receipts: receipts(input, &requirements),
         requirements,
         ..blank()
     };
     for name in CheckName::iter() {
-        let judgement = if options.wants(name) {
-            run_check(name, &input, facts)
+        let judgement = if input.checks.contains(&name) {
+            run_check(name, input, facts)
         } else {
-            Judgement::Skipped("left out by --only".to_owned())
+            Judgement::Skipped("left out of this run".to_owned())
         };
         verdict.checks.push(match judgement {
             Judgement::Skipped(why) => {
@@ -139,9 +221,10 @@ fn judge(change: &Change, facts: &Facts, evidence: &Evidence, options: &Options)
 
 fn run_check(name: CheckName, input: &Input, facts: &Facts) -> Judgement {
     match name {
-        CheckName::Tests | CheckName::RedGreen | CheckName::Tamper | CheckName::Mutation => {
-            Judgement::Skipped("not built yet".to_owned())
-        }
+        CheckName::Tests => checks::tests::check(input),
+        CheckName::RedGreen => checks::red_green::check(input),
+        CheckName::Tamper => checks::tamper::check(input),
+        CheckName::Mutation => checks::mutation::check(input),
         CheckName::Policy => {
             let mut problems = facts.planning.policy_problems();
             problems.extend(checks::tier::problems(input, &facts.trust));
@@ -213,7 +296,32 @@ fn receipts(input: &Input, requirements: &[RequirementTrace]) -> Vec<Receipt> {
                 .filter(|it| it.tests.contains(&test.id))
                 .map(|it| it.id.clone())
                 .collect(),
-            killed: test.kill.as_ref().map(|kill| kill.mutant.clone()),
+            killed: test.kill.as_ref().map(|kill| kill.mutant.clone()).or_else(|| {
+                let mut mutants = input.evidence.mutants.iter();
+                mutants
+                    .find(|mutant| mutant.killed_by.as_ref() == Some(&test.id))
+                    .map(|mutant| mutant.id.clone())
+            }),
         })
         .collect()
+}
+
+fn mutation(evidence: &Evidence) -> Mutation {
+    let count = |status| evidence.mutants.iter().filter(|mutant| mutant.status == status).count();
+    let [killed, survived, uncovered] =
+        [MutantStatus::Killed, MutantStatus::Survived, MutantStatus::Uncovered].map(count);
+    let lost = evidence.weakened.iter().flat_map(|weakened| match &weakened.how {
+        How::LostKills { mutants, .. } => &mutants[..],
+        _ => &[],
+    });
+    Mutation {
+        total: killed + survived + uncovered,
+        killed,
+        survived,
+        uncovered,
+        unviable: count(MutantStatus::Unviable),
+        sampled_from: evidence.sampled_from,
+        mutants: evidence.mutants.clone(),
+        lost: lost.cloned().collect(),
+    }
 }

@@ -1,0 +1,263 @@
+//! Which statements and expressions of a source file changed.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
+
+use super::files::{File, Source};
+use crate::change::Role;
+use crate::lang::outline::{Class, Kind, Outline, Span, Spans, Token, contains};
+
+/// How a source file of the candidate differs from the base.
+pub struct Edited {
+    pub source: Arc<Source>,
+    /// New tokens, and whole functions from which a statement was deleted.
+    pub marks: Spans,
+    /// The functions that differ at all, be it only in their logging, by their index.
+    pub functions: HashSet<usize>,
+    /// For an operator or a literal that took another's place, by its span: what stood there.
+    pub replaced: HashMap<Span, String>,
+}
+
+impl Edited {
+    /// The file's path and its marked tokens or, without a grammar, all its text.
+    pub fn new_code(&self) -> Vec<&str> {
+        let Source { path, text, outline, .. } = &*self.source;
+        let Some(outline) = outline else { return vec![path, text] };
+        let marked = outline.tokens.iter().filter(|token| self.marks.touch(&token.span));
+        std::iter::once(path.as_str())
+            .chain(marked.map(|token| &text[token.span.clone()]))
+            .collect()
+    }
+}
+
+/// The function that each offset lies in.
+pub struct Owners<'a> {
+    outline: &'a Outline,
+    /// The functions' indices, by their start.
+    sorted: Vec<usize>,
+    /// For each of those, the position of the function around it.
+    outer: Vec<Option<usize>>,
+}
+
+impl<'a> Owners<'a> {
+    pub fn of(outline: &'a Outline) -> Self {
+        let span = |index: usize| &outline.functions[index].span;
+        let mut sorted: Vec<usize> = (0..outline.functions.len()).collect();
+        sorted.sort_by_key(|&index| (span(index).start, std::cmp::Reverse(span(index).end)));
+        let mut outer: Vec<Option<usize>> = Vec::new();
+        for (position, &index) in sorted.iter().enumerate() {
+            let mut around =
+                std::iter::successors(position.checked_sub(1), |&earlier| outer[earlier]);
+            let found = around.find(|&earlier| contains(span(sorted[earlier]), span(index)));
+            outer.push(found);
+        }
+        Self { outline, sorted, outer }
+    }
+
+    /// The index of the innermost function that holds `span`.
+    pub fn at(&self, span: &Span) -> Option<usize> {
+        let function = |position: usize| &self.outline.functions[self.sorted[position]].span;
+        let before = self
+            .sorted
+            .partition_point(|&index| self.outline.functions[index].span.start <= span.start);
+        let mut around =
+            std::iter::successors(before.checked_sub(1), |&position| self.outer[position]);
+        around
+            .find(|&position| contains(function(position), span))
+            .map(|position| self.sorted[position])
+    }
+}
+
+/// The tokens of one function, or of all that lies outside functions.
+struct Stream<'a> {
+    source: &'a Source,
+    outline: &'a Outline,
+    function: Option<usize>,
+    name: &'a str,
+    tokens: Vec<&'a Token>,
+}
+
+impl<'a> Stream<'a> {
+    fn all(source: &'a Source) -> Vec<Self> {
+        let Some(outline) = &source.outline else { return Vec::new() };
+        let names =
+            outline.functions.iter().enumerate().map(|(index, it)| (Some(index), it.name.as_str()));
+        let stream =
+            |(function, name)| Self { source, outline, function, name, tokens: Vec::new() };
+        let mut streams: Vec<Self> = names.chain([(None, "")]).map(stream).collect();
+        let owners = Owners::of(outline);
+        for token in source_tokens(outline) {
+            match owners.at(&token.span) {
+                // Leaving its name out lets a renamed function be known again.
+                Some(index) if outline.functions[index].name_span == token.span => {}
+                owner => streams[owner.unwrap_or(outline.functions.len())].tokens.push(token),
+            }
+        }
+        for stream in &mut streams {
+            while stream.tokens.pop_if(|token| token.class == Class::End).is_some() {}
+        }
+        streams
+    }
+
+    fn values(&self) -> Vec<u64> {
+        self.tokens.iter().map(|token| token.value).collect()
+    }
+}
+
+pub fn source_tokens(outline: &Outline) -> impl Iterator<Item = &Token> {
+    let tests = Spans::new(outline.inline_tests.iter().cloned());
+    outline.tokens.iter().filter(move |token| !tests.cover(&token.span))
+}
+
+/// Whether a source file differs in more than comments, layout, erased types and its inline tests.
+pub fn differs(file: &File) -> bool {
+    let values = |source: &Option<Arc<Source>>| match source.as_deref() {
+        Some(Source { outline: Some(outline), .. }) if outline.errors.is_empty() => {
+            source_tokens(outline).map(|token| token.value).collect()
+        }
+        Some(source) => source
+            .text
+            .lines()
+            .filter(|line| is_code_line(line))
+            .map(crate::lang::outline::hash)
+            .collect(),
+        None => Vec::new(),
+    };
+    let (old, new): (Vec<u64>, Vec<u64>) = (values(&file.old), values(&file.new));
+    old != new || !new.is_empty() && file.old_path() != Some(file.path())
+}
+
+/// For text without a grammar: neither blank nor, by its first signs, a comment.
+pub fn is_code_line(line: &str) -> bool {
+    let line = line.trim();
+    !line.is_empty()
+        && !matches!(line, "#" | "*")
+        && !["# ", "//", "/*", "* ", "*/", "-- "].iter().any(|mark| line.starts_with(mark))
+}
+
+pub fn hunks<T: std::hash::Hash + Eq + Default>(
+    old: impl Iterator<Item = T>,
+    new: impl Iterator<Item = T>,
+) -> Vec<(Span, Span)> {
+    let mut input = InternedInput::default();
+    input.update_before(old);
+    input.update_after(new);
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_no_heuristic(&input);
+    let range = |range: std::ops::Range<u32>| range.start as usize..range.end as usize;
+    diff.hunks().map(|Hunk { before, after }| (range(before), range(after))).collect()
+}
+
+/// Compare function by function, so that moving or renaming one changes nothing in it.
+pub fn edited(files: &[File]) -> Vec<Edited> {
+    let sources: Vec<&File> = files.iter().filter(|file| file.role == Role::Source).collect();
+    let olds: Vec<Vec<Stream>> = sources
+        .iter()
+        .map(|file| file.old.as_deref().map(Stream::all).unwrap_or_default())
+        .collect();
+    let news: Vec<Vec<Stream>> = sources
+        .iter()
+        .map(|file| file.new.as_deref().map(Stream::all).unwrap_or_default())
+        .collect();
+    let mut removed = HashSet::new();
+    for (old, new) in olds.iter().zip(&news) {
+        let kept: HashSet<&str> = new.iter().map(|stream| stream.name).collect();
+        removed.extend(old.iter().filter(|stream| !kept.contains(stream.name)).map(Stream::values));
+    }
+    let compare_file = |((file, old), new): ((&&File, &Vec<Stream>), &Vec<Stream>)| {
+        let mut namesakes: HashMap<&str, Vec<&Stream>> = HashMap::new();
+        old.iter().for_each(|stream| namesakes.entry(stream.name).or_default().push(stream));
+        let mut found = Found::default();
+        let mut seen: HashMap<&str, usize> = HashMap::new();
+        for stream in new {
+            let namesakes = namesakes.get(stream.name).map_or(&[][..], Vec::as_slice);
+            let place = *seen.entry(stream.name).and_modify(|count| *count += 1).or_default();
+            let values = stream.values();
+            if !namesakes.iter().any(|old| old.values() == values)
+                && (!namesakes.is_empty() || !removed.contains(&values))
+            {
+                found.functions.extend(stream.function);
+                found.compare(namesakes.get(place).copied(), stream);
+            }
+        }
+        let Found { marks, functions, replaced } = found;
+        Some(Edited { source: file.new.clone()?, marks: Spans::new(marks), functions, replaced })
+    };
+    sources.iter().zip(&olds).zip(&news).filter_map(compare_file).collect()
+}
+
+#[derive(Default)]
+struct Found {
+    marks: Vec<Span>,
+    functions: HashSet<usize>,
+    replaced: HashMap<Span, String>,
+}
+
+impl Found {
+    fn compare(&mut self, old: Option<&Stream>, new: &Stream) {
+        let arid = Spans::new(new.outline.arid.iter().cloned());
+        let old_tokens = old.map_or(&[][..], |old| &old.tokens);
+        for (before, after) in
+            hunks(old_tokens.iter().map(|it| it.value), new.tokens.iter().map(|it| it.value))
+        {
+            let (gone, added) = (&old_tokens[before.clone()], &new.tokens[after.clone()]);
+            for token in added.iter().filter(|token| !arid.cover(&token.span)) {
+                // An end mark has no text, so it marks the last thing that it closes.
+                self.marks
+                    .push(token.span.start.min(token.span.end.saturating_sub(1))..token.span.end);
+            }
+            let Some(old) = old else { continue };
+            if added.iter().all(|token| arid.cover(&token.span)) && !gone.is_empty() {
+                self.deletion(old, &before, new, after.start);
+            }
+            let alike = |(was, is): (&&Token, &&Token)| {
+                was.class == is.class && matches!(is.class, Class::Operator | Class::Literal)
+            };
+            if gone.len() == added.len() && gone.iter().zip(added).all(alike) {
+                let was = gone.iter().map(|token| old.source.text[token.span.clone()].to_owned());
+                self.replaced.extend(added.iter().map(|token| token.span.clone()).zip(was));
+            } else if let ([], [only]) = (gone, added) {
+                self.replaced.insert(only.span.clone(), String::new());
+            }
+        }
+    }
+
+    /// Tokens went and nothing but logging came, just before the new token at `at`.
+    fn deletion(&mut self, old: &Stream, gone: &Span, new: &Stream, at: usize) {
+        let arid = Spans::new(old.outline.arid.iter().cloned());
+        let tokens = &old.tokens[gone.clone()];
+        let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return };
+        if tokens.iter().all(|token| arid.cover(&token.span)) {
+            return;
+        }
+        let (text, span) = (&old.source.text, first.span.start..last.span.end);
+        let joined = |from: usize, to: usize| !text[from..to.max(from)].contains('\n');
+        let follows = gone
+            .start
+            .checked_sub(1)
+            .is_some_and(|index| joined(old.tokens[index].span.end, span.end));
+        let next = old.tokens[gone.end..].iter().find(|token| token.class != Class::End);
+        let leads = next.is_some_and(|next| joined(span.start, next.span.start));
+        let in_a_unit = || {
+            let units = old
+                .outline
+                .spots
+                .iter()
+                .filter(|spot| !matches!(spot.kind, Kind::Body(_)))
+                .map(|spot| &spot.unit);
+            units.into_iter().any(|unit| contains(unit, &span) && unit.start < span.start)
+        };
+        let moves_a_block_end = tokens.iter().all(|token| token.class == Class::End) && !leads;
+        let neighbour = match (follows && !moves_a_block_end, leads) {
+            (false, true) => new.tokens.get(at),
+            (follows, _) if follows || !moves_a_block_end && in_a_unit() => {
+                new.tokens[..at].iter().rfind(|token| token.class != Class::End)
+            }
+            _ => None,
+        };
+        let whole = new.function.map(|index| new.outline.functions[index].span.clone());
+        self.marks.extend(neighbour.map(|token| token.span.clone()).or(whole));
+    }
+}

@@ -1,0 +1,294 @@
+//! The surveyed tests of one suite, and how far each can be believed.
+//!
+//! A kill stands only when the same test passes with no mutant on, and fails with it a second time.
+//! A test that ever disagrees with itself is a suspect from then on: it runs with nothing beside it,
+//! and everything that it says is tried again. If it still disagrees it is set aside.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{OnceLock, PoisonError, RwLock};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use crate::evidence::Outcome;
+use crate::lang::runner::{Case, Ending, Observed, Suite, Survey, Trial};
+use crate::lang::switch::Setting;
+use crate::process::pool;
+use crate::verdict::Red;
+
+/// How many times its usual hits or time a test may take, at first and when that is confirmed.
+const ALLOWANCE: [u32; 2] = [10, 100];
+const TIME_ALLOWANCE: [u32; 2] = [5, 15];
+const TIME_FLOOR: Duration = Duration::from_millis(400);
+
+pub struct Field<'a> {
+    pub project: usize,
+    suite: &'a dyn Suite,
+    pub survey: Survey,
+    /// The passing tests, by their index in the survey, the likeliest killer first.
+    ranked: Vec<usize>,
+    /// The same, for each site that they reach.
+    by_site: HashMap<u32, Vec<usize>>,
+    standing: Vec<Standing>,
+    free_hits: u64,
+    /// Held for writing by a trial that must run alone.
+    floor: RwLock<()>,
+}
+
+#[derive(Default)]
+struct Standing {
+    /// The tests to run for it, itself last, warm and fresh. Empty if it cannot pass again.
+    company: [OnceLock<Vec<usize>>; 2],
+    suspect: AtomicBool,
+    aside: AtomicBool,
+}
+
+/// A mutant, and the suite in which it can be switched on or is built in.
+#[derive(Clone, Copy)]
+pub struct Quarry<'a> {
+    pub suite: &'a dyn Suite,
+    /// Its site and arm, unless it is built in.
+    pub switch: Option<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Killer {
+    pub test: usize,
+    pub by_assertion: bool,
+    /// Whether the test was already a suspect.
+    pub careful: bool,
+}
+
+impl<'a> Field<'a> {
+    /// `rank` orders the tests, the lowest first.
+    pub fn new<R: Ord>(
+        project: usize,
+        suite: &'a dyn Suite,
+        survey: Survey,
+        free_hits: u64,
+        rank: impl Fn(&Observed) -> R,
+    ) -> Self {
+        let tests = &survey.tests;
+        let mut ranked: Vec<usize> =
+            (0..tests.len()).filter(|&test| tests[test].outcome == Outcome::Passed).collect();
+        ranked.sort_by_cached_key(|&test| rank(&tests[test]));
+        let mut by_site: HashMap<u32, Vec<usize>> = HashMap::new();
+        for &test in &ranked {
+            tests[test]
+                .reach
+                .sites
+                .iter()
+                .for_each(|&site| by_site.entry(site).or_default().push(test));
+        }
+        // The rows of one table tend to agree, so each test function gets its turn before any has two.
+        for reaching in by_site.values_mut() {
+            let mut turns: HashMap<(&str, &str), usize> = HashMap::new();
+            let turn = |test: usize| {
+                *turns
+                    .entry((&tests[test].case.path, &tests[test].case.name))
+                    .and_modify(|turn| *turn += 1)
+                    .or_default()
+            };
+            let mut order: Vec<(usize, usize)> =
+                reaching.iter().copied().map(turn).zip(reaching.iter().copied()).collect();
+            order.sort_by_key(|&(turn, test)| (is_slow(&tests[test]), turn));
+            *reaching = order.into_iter().map(|(_, test)| test).collect();
+        }
+        let standing = tests.iter().map(|_| Standing::default()).collect();
+        Self {
+            project,
+            suite,
+            survey,
+            ranked,
+            by_site,
+            standing,
+            free_hits,
+            floor: RwLock::default(),
+        }
+    }
+
+    pub fn quarry(&self, site: u32, arm: u32) -> Quarry<'a> {
+        Quarry { suite: self.suite, switch: Some((site, arm)) }
+    }
+
+    /// The tests that could notice a mutant at `site`, or anywhere if that is unknown.
+    pub fn hunters(&self, site: Option<u32>) -> Vec<usize> {
+        let mut tests = site.and_then(|site| self.by_site.get(&site)).cloned().unwrap_or_default();
+        if site.is_none_or(|site| {
+            self.survey.at_load.contains(&site) || self.survey.shared.contains(&site)
+        }) {
+            let others = self.ranked.iter().filter(|&&test| {
+                site.is_none_or(|site| !self.survey.tests[test].reach.sites.contains(&site))
+            });
+            tests.extend(others);
+        }
+        tests.retain(|&test| !self.is_aside(test));
+        tests
+    }
+
+    /// The first of `tests` that can be believed to kill the mutant.
+    pub fn killer(&self, quarry: Quarry, mut tests: Vec<usize>) -> Result<Option<Killer>> {
+        while !tests.is_empty() {
+            let (position, hung) = match self.trial(quarry, &tests, 0)? {
+                Ending::Passed => break,
+                Ending::Broken(why) => bail!("the test runner failed while a mutant was on: {why}"),
+                Ending::Failed { test, ref failure, .. } => (test, failure.kind == Red::Error),
+                Ending::TimedOut { test, .. } => (test, true),
+            };
+            let test = tests.remove(position.min(tests.len() - 1));
+            if let Some(killer) = self.confirm(quarry, test, hung)? {
+                return Ok(Some(killer));
+            }
+            tests.retain(|&test| !self.is_aside(test));
+        }
+        Ok(None)
+    }
+
+    /// `hung` tells that the first failure may have been a limit, which is now ten times as far.
+    fn confirm(&self, quarry: Quarry, test: usize, hung: bool) -> Result<Option<Killer>> {
+        let fresh = self.is_fresh(quarry);
+        let company = self.company(test, fresh)?;
+        let careful = self.is_suspect(test);
+        let mut by_assertion = false;
+        for _ in 0..if careful { 3 } else { 1 } {
+            if company.is_empty() || careful && !self.control(&company, fresh)? {
+                self.standing[test].aside.store(true, Ordering::Relaxed);
+                return Ok(None);
+            }
+            let built_in = quarry.switch.is_none();
+            match self.trial(quarry, &company, 1)? {
+                Ending::Failed { failure, reached, .. } if reached || built_in => {
+                    by_assertion = failure.kind == Red::Assertion;
+                }
+                Ending::TimedOut { reached, .. } if reached || built_in => by_assertion = false,
+                Ending::Passed if careful || hung || company.len() > 1 => return Ok(None),
+                _ if careful => return Ok(None),
+                _ => {
+                    self.suspect(test);
+                    return self.confirm(quarry, test, hung);
+                }
+            }
+        }
+        Ok(Some(Killer { test, by_assertion, careful }))
+    }
+
+    /// A test alone if it passes so, else after the earlier tests of its file.
+    fn company(&self, test: usize, fresh: bool) -> Result<Vec<usize>> {
+        let known = &self.standing[test].company[usize::from(fresh)];
+        if let Some(company) = known.get() {
+            return Ok(company.clone());
+        }
+        let mut company = vec![test];
+        if !self.control(&company, fresh)? {
+            self.suspect(test);
+            if !self.control(&company, fresh)? {
+                let tests = &self.survey.tests;
+                company = (0..=test)
+                    .filter(|&it| {
+                        tests[it].case.path == tests[test].case.path
+                            && tests[it].outcome == Outcome::Passed
+                    })
+                    .collect();
+                if !self.control(&company, fresh)? {
+                    company.clear();
+                }
+            }
+        }
+        Ok(known.get_or_init(|| company).clone())
+    }
+
+    /// Whether `tests` pass with no mutant on.
+    fn control(&self, tests: &[usize], fresh: bool) -> Result<bool> {
+        Ok(matches!(self.run(self.suite, Setting::default(), tests, fresh, 1)?, Ending::Passed))
+    }
+
+    /// Run `tests` with no mutant on, in `copies` processes side by side, and suspect those that fail.
+    /// That is how tests which share a port, a file or a database show themselves.
+    pub fn control_side_by_side(&self, tests: &[usize], copies: usize) -> Result<()> {
+        let one_copy = || {
+            let mut left: Vec<usize> =
+                tests.iter().copied().filter(|&test| !self.is_suspect(test)).collect();
+            while !left.is_empty() {
+                match self.run(self.suite, Setting::default(), &left, false, 1)? {
+                    Ending::Failed { test, .. } | Ending::TimedOut { test, .. } => {
+                        let rest = left.split_off((test + 1).min(left.len()));
+                        left.last().into_iter().for_each(|&test| self.suspect(test));
+                        left = rest;
+                    }
+                    Ending::Passed => break,
+                    Ending::Broken(why) => bail!("the test runner failed: {why}"),
+                }
+            }
+            Ok(())
+        };
+        pool::map(copies, &vec![(); copies], |()| one_copy()).map(drop)
+    }
+
+    fn trial(&self, quarry: Quarry, tests: &[usize], round: usize) -> Result<Ending> {
+        let hits: u64 = tests.iter().map(|&test| self.survey.tests[test].reach.hits).sum();
+        let limit = (hits + self.free_hits / 10).saturating_mul(ALLOWANCE[round].into());
+        let fresh = self.is_fresh(quarry);
+        let setting = quarry.switch.map_or_else(Setting::default, |(site, arm)| Setting {
+            site,
+            arm,
+            // Hits made while loading are not in the tests' counts.
+            limit: if fresh { limit.saturating_mul(100) } else { limit },
+        });
+        match self.run(quarry.suite, setting, tests, fresh, round)? {
+            Ending::Broken(_) => self.run(quarry.suite, setting, tests, fresh, round),
+            ending => Ok(ending),
+        }
+    }
+
+    fn run(
+        &self,
+        suite: &dyn Suite,
+        setting: Setting,
+        tests: &[usize],
+        fresh: bool,
+        round: usize,
+    ) -> Result<Ending> {
+        let cases: Vec<&Case> = tests.iter().map(|&test| &self.survey.tests[test].case).collect();
+        let usual: Duration = tests.iter().map(|&test| self.survey.tests[test].took).sum();
+        let trial = Trial {
+            setting,
+            tests: &cases,
+            fresh,
+            timeout: (usual + TIME_FLOOR) * TIME_ALLOWANCE[round],
+        };
+        if tests.iter().any(|&test| self.is_suspect(test)) {
+            let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
+            return suite.trial(&trial);
+        }
+        let _beside_others = self.floor.read().unwrap_or_else(PoisonError::into_inner);
+        suite.trial(&trial)
+    }
+
+    fn is_fresh(&self, quarry: Quarry) -> bool {
+        quarry.switch.is_some_and(|(site, _)| self.survey.at_load.contains(&site))
+    }
+
+    fn suspect(&self, test: usize) {
+        self.standing[test].suspect.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_suspect(&self, test: usize) -> bool {
+        self.standing[test].suspect.load(Ordering::Relaxed)
+    }
+
+    pub fn is_aside(&self, test: usize) -> bool {
+        self.standing[test].aside.load(Ordering::Relaxed)
+    }
+
+    pub fn set_aside(&self) -> impl Iterator<Item = &Case> {
+        (0..self.standing.len())
+            .filter(|&test| self.is_aside(test))
+            .map(|test| &self.survey.tests[test].case)
+    }
+}
+
+/// In steps this coarse, the order of the tests is the same from one check to the next.
+pub fn is_slow(test: &Observed) -> bool {
+    test.took > Duration::from_millis(500) || test.reach.hits > 100_000
+}

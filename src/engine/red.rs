@@ -1,0 +1,258 @@
+//! The red run: the candidate's tests on the base's source, and what turns a failure there into a receipt.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::bench::{Bench, Group, Setup, missing};
+use super::green::Green;
+use super::hunt::{build_in, built_in};
+use super::plan::{Plan, number};
+use crate::evidence::{Edit, Failure, Kill, Outcome, Test};
+use crate::lang::runner::{Case, Ending, Side, Trial};
+use crate::lang::switch::Setting;
+use crate::sandbox::Overlay;
+use crate::verdict::{MutantStatus, Red};
+
+/// Receipts are confirmed again, up to three times, until that has taken this long.
+const CONFIRMING: Duration = Duration::from_millis(300);
+/// Once the change has a receipt, each further test gets this many mutants to prove itself on.
+const SPARE_TRIES: usize = 3;
+
+pub struct RedRun<'a> {
+    pub group: &'a Group<'a>,
+    pub green: &'a Green<'a>,
+    pub green_bench: &'a Bench<'a>,
+    pub overlay: &'a Overlay,
+}
+
+impl RedRun<'_> {
+    /// Fill in `on_base` for the tests that `wanted` accepts. `tests` are in the green run's order.
+    pub fn run(&self, tests: &mut [Test], wanted: impl Fn(&Test) -> bool) -> Result<()> {
+        let chosen = tests
+            .iter()
+            .zip(self.green.tests())
+            .filter(|(test, _)| test.on_base.is_none() && wanted(test));
+        let cases: HashMap<&str, &Case> =
+            chosen.map(|(_, observed)| (observed.case.id.as_str(), &observed.case)).collect();
+        if cases.is_empty() {
+            return Ok(());
+        }
+        self.group.progress.step("running the tests on the base's source");
+        let files: BTreeSet<String> = cases.values().map(|case| case.path.clone()).collect();
+        let setup = Setup { files: Some(&files), ..Setup::new(Side::Red, self.overlay) };
+        let outcomes = match self.group.try_open(setup, &mut Plan::default())? {
+            Ok(bench) => self.confirmed(&bench, &cases)?,
+            // The base's own code is at fault, and no test can do better there.
+            Err(errors)
+                if errors.iter().all(|error| !error.places.is_empty()) && !errors.is_empty() =>
+            {
+                cases.keys().map(|&id| (id, missing(errors[0].message.clone()))).collect()
+            }
+            Err(errors) => return Err(self.group.does_not_build(Side::Red, &errors)),
+        };
+        for test in tests {
+            test.on_base = outcomes
+                .get(test.id.as_str())
+                .map(|outcome| self.group.tidied(outcome))
+                .or(test.on_base.take());
+        }
+        Ok(())
+    }
+
+    /// A failure is dropped unless it repeats while the test, run the same way, passes on the candidate.
+    fn confirmed<'c>(
+        &self,
+        bench: &Bench,
+        cases: &HashMap<&'c str, &'c Case>,
+    ) -> Result<HashMap<&'c str, Outcome>> {
+        let mut outcomes = self.observe(bench, cases)?;
+        let started = Instant::now();
+        for round in 0..3 {
+            let is_red = |id: &str| {
+                outcomes[id].failure().is_some() && self.green.outcomes[id] == Outcome::Passed
+            };
+            let red: HashMap<&str, &Case> =
+                cases.iter().filter(|(id, _)| is_red(id)).map(|(id, case)| (*id, *case)).collect();
+            if red.is_empty() || round > 0 && started.elapsed() > CONFIRMING {
+                break;
+            }
+            let (on_base, on_candidate) =
+                (self.observe(bench, &red)?, self.observe(self.green_bench, &red)?);
+            for id in red.keys().filter(|id| {
+                on_base[*id].failure().is_none() || on_candidate[*id] != Outcome::Passed
+            }) {
+                outcomes.insert(id, Outcome::Skipped);
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn observe<'c>(
+        &self,
+        bench: &Bench,
+        cases: &HashMap<&'c str, &'c Case>,
+    ) -> Result<HashMap<&'c str, Outcome>> {
+        let names: HashSet<(&str, &str)> =
+            cases.values().map(|case| (case.path.as_str(), case.name.as_str())).collect();
+        let pick = |case: &Case| {
+            cases.contains_key(case.id.as_str())
+                || case.name.is_empty()
+                || case.id == format!("{}::{}", case.path, case.name)
+                    && names.contains(&(&case.path, &case.name))
+        };
+        let survey =
+            self.group.workshop.supervisor.within(self.green.patience(), || bench.survey(&pick))?;
+        let Some(survey) = survey.filter(|survey| survey.unfinished.is_none()) else {
+            return self.one_by_one(bench, cases);
+        };
+        let seen: HashMap<&str, &Outcome> =
+            survey.tests.iter().map(|test| (test.case.id.as_str(), &test.outcome)).collect();
+        let outcome = |case: &Case| {
+            let stand_ins = [format!("{}::{}", case.path, case.name), case.path.clone()];
+            let cause = stand_ins
+                .iter()
+                .find_map(|id| seen.get(id.as_str())?.failure())
+                .map(|failure| failure.output.clone());
+            let absent = || {
+                missing(
+                    cause.unwrap_or_else(|| "the test needs source that the base lacks".to_owned()),
+                )
+            };
+            seen.get(case.id.as_str()).map_or_else(absent, |&outcome| outcome.clone())
+        };
+        Ok(cases.iter().map(|(id, case)| (*id, outcome(case))).collect())
+    }
+
+    /// For a base on which some test hangs or crashes, which may be the very fault that is fixed.
+    fn one_by_one<'c>(
+        &self,
+        bench: &Bench,
+        cases: &HashMap<&'c str, &'c Case>,
+    ) -> Result<HashMap<&'c str, Outcome>> {
+        let mut outcomes = HashMap::new();
+        for field in &self.green.fields {
+            for (test, (id, case)) in field
+                .survey
+                .tests
+                .iter()
+                .filter_map(|test| Some((test, cases.get_key_value(test.case.id.as_str())?)))
+            {
+                let trial = Trial {
+                    setting: Setting::default(),
+                    tests: &[case],
+                    fresh: false,
+                    timeout: test.took * 10 + Duration::from_secs(3),
+                };
+                let outcome = match bench.suites[field.project]
+                    .as_ref()
+                    .map(|suite| suite.trial(&trial))
+                    .transpose()?
+                {
+                    Some(Ending::Passed) => Outcome::Passed,
+                    Some(Ending::Failed { failure, .. }) => Outcome::Failed(failure),
+                    Some(Ending::TimedOut { .. }) => Outcome::Failed(Failure {
+                        kind: Red::Error,
+                        exit_code: 124,
+                        output: "the test does not end".to_owned(),
+                    }),
+                    Some(Ending::Broken(_)) | None => Outcome::Skipped,
+                };
+                outcomes.insert(*id, outcome);
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// Look for a mutant that each red test kills, where its failure alone is no receipt or `every` asks.
+    pub fn prove(&self, tests: &mut [Test], plan: &Plan, every: bool) -> Result<()> {
+        let places = self
+            .green
+            .fields
+            .iter()
+            .flat_map(|field| (0..field.survey.tests.len()).map(move |test| (field, test)));
+        let mut mutants: Vec<usize> = (0..plan.mutants.len())
+            .filter(|&index| plan.mutants[index].mutant.status != MutantStatus::Unviable)
+            .collect();
+        mutants.sort_by_key(|&index| {
+            (
+                !plan.mutants[index].mutant.restores_base,
+                plan.mutants[index].mutant.operator != "body",
+            )
+        });
+        let places: Vec<_> = places.collect();
+        let wants = |test: &Test| {
+            let red = test
+                .on_base
+                .as_ref()
+                .and_then(Outcome::failure)
+                .filter(|_| test.outcome == Outcome::Passed);
+            let could = red
+                .is_some_and(|red| red.kind != Red::MissingSymbol || test.edit != Edit::Unchanged);
+            could && (test.receipt().is_none() || every && test.kill.is_none())
+        };
+        let mut has_receipt = tests.iter().any(|test| test.receipt().is_some());
+        let mut tried = HashSet::new();
+        for (test, &(field, position)) in
+            tests.iter_mut().zip(&places).filter(|(test, _)| wants(test))
+        {
+            let case = &field.survey.tests[position].case;
+            let first_row = tried.insert((&case.path, &case.name));
+            let tries = if every || !has_receipt {
+                usize::MAX
+            } else {
+                SPARE_TRIES * usize::from(first_row)
+            };
+            let sites = mutants
+                .iter()
+                .filter_map(|&index| Some((index, number(plan.mutants[index].site?))));
+            for (index, site) in
+                sites.filter(|(_, site)| field.hunters(Some(*site)).contains(&position)).take(tries)
+            {
+                if let Some(killer) =
+                    field.killer(field.quarry(site, number(index)), vec![position])?
+                {
+                    test.kill = Some(Kill {
+                        mutant: plan.mutants[index].mutant.id.clone(),
+                        by_assertion: killer.by_assertion,
+                    });
+                    if !wants(test) {
+                        has_receipt = true;
+                        break;
+                    }
+                }
+            }
+        }
+        for planned in mutants
+            .iter()
+            .map(|&index| &plan.mutants[index])
+            .filter(|planned| planned.site.is_none())
+        {
+            if has_receipt && !every || !tests.iter().any(wants) {
+                break;
+            }
+            let Some(bench) =
+                build_in(self.group, Setup::new(Side::Spare, &Overlay::new()), planned)?
+            else {
+                continue;
+            };
+            for (test, &(field, position)) in
+                tests.iter_mut().zip(&places).filter(|(test, _)| wants(test))
+            {
+                if let Some(killer) = built_in(&bench, field)
+                    .map(|quarry| field.killer(quarry, vec![position]))
+                    .transpose()?
+                    .flatten()
+                {
+                    test.kill = Some(Kill {
+                        mutant: planned.mutant.id.clone(),
+                        by_assertion: killer.by_assertion,
+                    });
+                    has_receipt |= test.receipt().is_some();
+                }
+            }
+        }
+        Ok(())
+    }
+}
