@@ -1,6 +1,7 @@
 //! The `backlog` check: work does not reach "landed" by being put off.
 
 use super::findings::{REVIEW, left_open, pays_down};
+use super::requirements::for_want_of_a_receipt;
 use super::{ASK_A_PERSON, Input, Judgement};
 use crate::evidence::Evidence;
 use crate::planning::Facts;
@@ -68,7 +69,8 @@ pub fn check(input: &Input, facts: &Facts) -> Judgement {
             );
             let level = if row.class == Class::Correctness { Level::Warn } else { Level::Block };
             let problem = problem(row, "was closed with no receipt and no review", hint);
-            problems.push(problem.level(level).at(path, None));
+            problems
+                .push(for_want_of_a_receipt(problem.level(level).at(path, None), input.evidence));
         }
     }
     let summary = format!("{opened} opened, {resolved} resolved, {} open", diff.present().count());

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::requirements::for_want_of_a_receipt;
 use super::{ASK_A_PERSON, Input, Judgement, backlog};
 use crate::evidence::Evidence;
 use crate::planning::Facts;
@@ -106,11 +107,16 @@ pub fn check(input: &Input, facts: &Facts) -> Judgement {
     for blocker in &blockers {
         let problem = blocked(blocker, &open, facts);
         let inherited = blocker.members().iter().all(|&it| open[it].source == Source::Inherited);
-        problems.push(if inherited && pays_down { left_open(problem) } else { problem });
+        let removed = blocker.members().iter().any(|&it| open[it].source == Source::Removed);
+        problems.push(match (inherited && pays_down, removed) {
+            (true, _) => left_open(problem),
+            (_, true) => for_want_of_a_receipt(problem, input.evidence),
+            _ => problem,
+        });
     }
     let blocking: HashSet<usize> = blockers.iter().flat_map(Blocker::members).copied().collect();
     for (_, it) in open.iter().enumerate().filter(|(index, _)| !blocking.contains(index)) {
-        problems.extend(lesser(it, facts));
+        problems.extend(lesser(it, facts).map(|it| for_want_of_a_receipt(it, input.evidence)));
     }
     problems.extend(self_graded(facts));
     let judges: Vec<&str> = reviews.of_this_tree().map(|it| it.judge.as_str()).collect();

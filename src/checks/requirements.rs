@@ -126,17 +126,26 @@ impl Proof<'_> {
             ),
         };
         let message = format!("{id} is not proved: {lack}");
-        let unfinished = evidence.mutants.iter().any(|it| it.status == MutantStatus::Pending);
-        let problem = if unfinished && nearest.is_some_and(|test| was_red(test)) {
-            Problem::incomplete(CHECK, message, "Some mutants were not run. Let the check finish.")
-        } else {
-            let text = self.listed.map_or("", |it| &it.text);
-            Problem::new(CHECK, Reason::ReceiptsNotValid, [id, text], message, hint)
-        };
+        let text = self.listed.map_or("", |it| &it.text);
+        let problem = Problem::new(CHECK, Reason::ReceiptsNotValid, [id, text], message, hint);
+        let problem = for_want_of_a_receipt(problem, evidence);
         Some(match self.listed {
             Some(it) => problem.at(&it.path, it.line),
             None => problem,
         })
+    }
+}
+
+/// A problem that a receipt would clear is undecided if the runs that give receipts broke off.
+pub(super) fn for_want_of_a_receipt(problem: Problem, evidence: &Evidence) -> Problem {
+    match evidence.faults.iter().find(|fault| fault.checks.contains(&CheckName::RedGreen)) {
+        Some(fault) if problem.level == Level::Block => {
+            let cause = fault.message.lines().next().unwrap_or_default();
+            let message = format!("{}, but the tests did not finish: {cause}", problem.message);
+            let Problem { check, path, line, .. } = problem;
+            Problem { path, line, ..Problem::incomplete(check, message, &fault.hint) }
+        }
+        _ => problem,
     }
 }
 

@@ -3,6 +3,7 @@
 mod backlog;
 mod coordination;
 mod findings;
+mod proof;
 mod query;
 mod requirements;
 mod review;
