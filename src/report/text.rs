@@ -150,7 +150,10 @@ fn receipts(out: &mut String, verdict: &Verdict, limits: Limits) -> Result<()> {
 fn list(out: &mut String, problems: &[&Problem], limits: Limits) -> Result<()> {
     for problem in problems.iter().take(limits.listed) {
         let (level, style, id) = (problem.level, level_colour(problem.level), log(&problem.id));
-        let place = words::problem_place(problem).map(|place| one_line(&place) + ": ");
+        let named = problem.line.is_none()
+            && problem.path.as_ref().is_some_and(|it| problem.message.contains(it));
+        let place =
+            words::problem_place(problem).filter(|_| !named).map(|place| one_line(&place) + ": ");
         let (place, message) = (place.unwrap_or_default(), one_line(&problem.message));
         writeln!(out, "{style}{level}{style:#} {DIM}{id}{DIM:#} {place}{message}")?;
         if let Some(approval) = words::approval(problem) {

@@ -49,22 +49,18 @@ fn pages() -> Vec<Page> {
     all.filter(|path| path.extension().is_some_and(|it| it == "md")).map(page).collect()
 }
 
-/// The arguments of each landgate command in a script, by bash's grammar.
+/// The words of each landgate command in a script, up to any redirection.
 fn commands(script: &str) -> Vec<Vec<String>> {
-    let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).unwrap();
-    let tree = parser.parse(script, None).unwrap();
-    let (mut found, mut nodes) = (Vec::new(), vec![tree.root_node()]);
-    while let Some(node) = nodes.pop() {
-        nodes.extend(node.children(&mut node.walk()));
-        let Some(name) = node.child_by_field_name("name").filter(|_| node.kind() == "command")
-        else {
-            continue;
-        };
-        if &script[name.byte_range()] == "landgate" {
-            found.push(shlex::split(&script[name.start_byte()..node.end_byte()]).unwrap());
+    let mut found = Vec::new();
+    for line in script.replace("\\\n", " ").lines().filter(|line| line.contains("landgate ")) {
+        let words = shlex::split(line).unwrap_or_else(|| panic!("unclosed quote in `{line}`"));
+        for command in words.split(|word| ["|", "||", "&&", ";"].contains(&word.as_str())) {
+            let redirects = |word: &String| word.trim_start_matches('2').starts_with(['<', '>']);
+            let words = command.iter().skip_while(|word| word.contains('='));
+            found.push(words.take_while(|word| !redirects(word)).cloned().collect::<Vec<_>>());
         }
     }
+    found.retain(|words| words.first().is_some_and(|program| program == "landgate"));
     found
 }
 
