@@ -152,6 +152,7 @@ impl<'a> Sources<'a> {
             replacement: dedent(&mutant.replacement),
             after,
         }
+        .narrowed()
     }
 }
 
@@ -164,6 +165,27 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Without the whole lines that both sides share, so that no limit cuts off the difference.
+    fn narrowed(self) -> Self {
+        let Self { mut before, original, replacement, mut after } = self;
+        let (mut old, mut new) = (original.as_str(), replacement.as_str());
+        while let Some(((a, old_rest), (b, new_rest))) =
+            old.split_once('\n').zip(new.split_once('\n'))
+            && a == b
+        {
+            (old, new) = (old_rest, new_rest);
+            before.clear();
+        }
+        while let Some(((old_rest, a), (new_rest, b))) =
+            old.rsplit_once('\n').zip(new.rsplit_once('\n'))
+            && a == b
+        {
+            (old, new) = (old_rest, new_rest);
+            after.clear();
+        }
+        Self { before, original: old.to_owned(), replacement: new.to_owned(), after }
+    }
+
     /// The lines before and after, marked `-` and `+`, with at most `limit` of each.
     pub fn diff(&self, limit: usize) -> Vec<String> {
         let side = |sign: char, middle: &str| {
@@ -172,5 +194,18 @@ impl Edit {
             lines.into_iter().map(move |line| format!("{sign} {line}").trim_end().to_owned())
         };
         side('-', &self.original).chain(side('+', &self.replacement)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutant_of_many_lines_shows_the_one_that_differs() {
+        let sum = |sign| format!("(a\n+ b\n+ c\n+ d\n+ e\n+ f\n{sign} g\n)");
+        let (before, after) = ("x = ".to_owned(), ";".to_owned());
+        let edit = Edit { before, original: sum('*'), replacement: sum('/'), after };
+        assert_eq!(edit.narrowed().diff(4), ["- * g", "+ / g"]);
     }
 }

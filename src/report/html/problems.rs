@@ -92,8 +92,9 @@ pub fn mutant(out: &mut String, report: &Report, mutant: &Mutant) -> Result<()> 
 fn side_by_side(out: &mut String, expectation: &Expectation) -> Result<()> {
     let [old, new] = [&expectation.old, &expectation.new].map(|it| it.as_deref().unwrap_or(""));
     let rows = diff::rows(old, new);
-    let whole = rows.len() <= 60 || old == new;
-    let rows = diff::hunks(&rows, |_| whole).concat();
+    let whole = rows.len() <= 16 || old == new;
+    let gap = diff::Row { old: Some(0), new: Some(0), text: "⋯" };
+    let rows = diff::hunks(&rows, |_| whole).join(&gap);
     let (left, right) = (expectation.old.is_some(), expectation.new.is_some());
     writeln!(
         out,

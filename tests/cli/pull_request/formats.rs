@@ -7,7 +7,7 @@ use quick_xml::events::Event as XmlEvent;
 use serde_json::{Value, json};
 
 use super::sample::{NEW, Sample, warning};
-use crate::repo::Repo;
+use crate::repo::{BIN, Ran, Repo};
 
 const FORMATS: [&str; 9] =
     ["text", "json", "sarif", "junit", "markdown", "html", "github", "gitlab", "stryker"];
@@ -199,4 +199,22 @@ fn the_page_leaves_out_stray_and_binary_files() {
     let page = repo.write(".env", "KEY=hunter2\n").landgate(&["check", "--format", "html"]).stdout;
     assert!(page.contains(".env") && !page.contains("hunter2"), "{page}");
     assert!(page.contains("binary file") && page.contains("<code>two</code>"), "{page}");
+}
+
+#[test]
+fn a_real_verdict_fills_every_format_and_leaks_no_variable() {
+    let test = "import os\nfrom cart import total\n\ndef test_total():\n    assert total(5) == 6, os.environ['SHOP_KEY']\n";
+    let repo =
+        Repo::new(&[("cart.py", "def total(n):\n    return n + 1\n"), ("test_cart.py", test)]);
+    repo.edit("cart.py", "n + 1", "n + 2")
+        .edit("test_cart.py", "== 6", "== 7")
+        .commit("fix: add two");
+    let mut check = repo.command(BIN);
+    check.arg("check").args(FORMATS.map(|format| format!("--report={format}=../{format}")));
+    let ran = Ran::of(check.env("SHOP_KEY", "opensesame-4711"), "");
+    assert!(ran.code == 1 && ran.stdout.contains("AssertionError"), "{ran:#?}");
+    for format in FORMATS {
+        let report = repo.read(&format!("../{format}"));
+        assert!(report.contains("tests-weakened") && !report.contains("opensesame"), "{report}");
+    }
 }
