@@ -13,13 +13,17 @@ use crate::terminal::{self, plain};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also plant one violation per active check in a scratch clone, and see each caught
+    /// Instead, plant one violation per active check in a scratch clone, and see each caught
     #[arg(long)]
     drill: bool,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let git = Git::current()?;
+    if args.drill {
+        // The drill is also for CI, where no hook is installed.
+        return Ok(if drill::run(&git)? { Exit::Pass } else { Exit::Block });
+    }
     let findings = doctor::examine(&git)?;
     let mut text = String::new();
     for Finding { health, subject, message, fix } in &findings {
@@ -35,7 +39,6 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
     }
     terminal::print(&text)?;
-    let caught = !args.drill || drill::run(&git)?;
     let healthy = findings.iter().all(|finding| finding.health != Health::Fail);
-    Ok(if healthy && caught { Exit::Pass } else { Exit::Block })
+    Ok(if healthy { Exit::Pass } else { Exit::Block })
 }

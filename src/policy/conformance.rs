@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer};
+
+use super::planning::RepoPath;
 
 /// Switches the `conformance` check on. Paths are from the top of the repository.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -42,12 +44,7 @@ fn default_exceptions() -> String {
 
 /// A path as git spells it. Any other spelling would leave the rules unguarded.
 fn path<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    let typed = String::deserialize(from)?;
-    let parts: Vec<&str> = typed.split(['/', '\\']).filter(|it| !matches!(*it, "" | ".")).collect();
-    if typed.starts_with('/') || parts.is_empty() || parts.contains(&"..") {
-        return Err(de::Error::custom("the path must lead down from the top of the repository"));
-    }
-    Ok(parts.join("/"))
+    RepoPath::deserialize(from).map(|path| path.as_str().to_owned())
 }
 
 fn some_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {

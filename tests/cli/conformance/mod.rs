@@ -1,7 +1,10 @@
 //! Rule conformance, and the proof that every check still bites.
 
+mod drill;
 mod evidence;
 mod exceptions;
+mod observed;
+mod plants;
 mod rules;
 mod setup;
 
