@@ -54,7 +54,12 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn agent(host: Host) -> Result<Exit> {
-    let judged: Result<()> = hook::answer_probe().and_then(|()| anyhow::bail!("not built yet"));
+    let judged = hook::answer_probe().and_then(|()| {
+        let mut event = Vec::new();
+        let mut input = std::io::stdin().take(hook::agent::MAX_BYTES as u64 + 1);
+        input.read_to_end(&mut event).context("cannot read the hook's event")?;
+        hook::agent::judge(host, &event)
+    });
     let refusal = judged.err().map(|error| explain(&error));
     if let Some(why) = &refusal {
         terminal::note(why);

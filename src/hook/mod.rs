@@ -1,10 +1,12 @@
 //! The hooks that make a verdict binding: for agents, for `git push`, and for the server.
 
+pub mod agent;
 pub mod host;
 pub mod landing;
 pub mod place;
 pub mod pre_push;
 pub mod pre_receive;
+pub mod shell;
 
 use anyhow::{Result, bail};
 

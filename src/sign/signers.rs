@@ -130,9 +130,9 @@ impl Signers {
                 names.sort();
                 names.dedup();
                 let is_theirs = |other: &Line| {
-                    let named =
+                    let is_listed =
                         |it: &String| names.iter().any(|name| name.eq_ignore_ascii_case(it));
-                    !other.authority && (other.key == key || other.names.iter().all(named))
+                    !other.authority && (other.key == key || other.names.iter().all(is_listed))
                 };
                 return Ok(Some(Signer { sole: self.lines.iter().all(is_theirs), name, names }));
             }
