@@ -232,3 +232,18 @@ fn the_merge_gate_fails_closed_on_what_it_cannot_read() {
     repo.write(STORE, "").write(BASELINE, r#"{"covered": -1}"#);
     blocked(&gate(&[]), &["coverage-not-landed"], "coverage-baseline-missing");
 }
+
+#[test]
+fn a_verb_opens_no_merge_and_a_check_does_until_a_review_objects() {
+    let repo = ready();
+    repo.commit("Record the claims");
+    land(&repo, &[("landgate.toml", "")]);
+    let command = json!({"command": "git switch main && git merge change"});
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": command, "cwd": repo.root});
+    let hook = || Ran::of(repo.command(BIN).args(["hook", "claude"]), &event.to_string()).code;
+    assert_eq!((query(&repo, &gate(&[])).code, hook()), (0, 2));
+    repo.check(&[]).assert_pass();
+    assert_eq!(hook(), 0);
+    reviewed(&repo, r#"[{"severity": "critical"}]"#);
+    assert_eq!(hook(), 2);
+}
