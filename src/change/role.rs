@@ -89,8 +89,12 @@ fn role_of(git: &Git, policy: &Policy, candidate: &Tree, entry: &Entry) -> Resul
     let by_default = Role::by_policy(policy, &entry.path).is_none()
         && !entry.path.split('/').any(is_test_folder);
     let part = lang::of(policy, &entry.path).and_then(|language| language.part(&entry.path));
-    let could_hide_code =
-        matches!((role, part), (Role::Other, Some(Part::Code)) | (Role::Test, Some(Part::Test)));
+    let could_hide_code = matches!(
+        (role, part),
+        (Role::Other, Some(Part::Code))
+            | (Role::Test, Some(Part::Test))
+            | (Role::Harness, Some(Part::Harness))
+    );
     Ok(
         if by_default && could_hide_code && is_imported(git, policy, candidate, &entry.path, role)?
         {
@@ -121,7 +125,12 @@ fn is_imported(
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     // Go imports folders, and cannot import a test.
     let module = match (stem, extension, role) {
-        (_, "go" | "rs", Role::Test) => return Ok(false),
+        (_, "go", Role::Test) => return Ok(false),
+        (_, _, Role::Harness)
+            if !extension.contains("js") && !extension.contains("ts") || extension == "json" =>
+        {
+            return Ok(false);
+        }
         ("__init__" | "index" | "mod", ..) | (_, "go", _) => split(folder).1,
         _ => stem,
     };
@@ -145,7 +154,11 @@ fn is_imported(
                 && line.contains(module)
                 && outline::words(module).all(|word| words.contains(&word))
         };
-        text.lines().any(imports) && aside.is_none_or(|folder| text.contains(folder))
+        let declared = text.split_once(&format!("mod {module};")).filter(|_| extension == "rs");
+        let built_in = declared.is_some_and(|(before, _)| {
+            !before.rsplit([';', '}']).next().is_some_and(|it| it.contains("test"))
+        });
+        (built_in || text.lines().any(imports)) && aside.is_none_or(|folder| text.contains(folder))
     }))
 }
 

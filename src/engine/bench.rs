@@ -12,7 +12,7 @@ use super::plan::Plan;
 use crate::change::Role;
 use crate::error::hinted;
 use crate::evidence::{Failure, Outcome};
-use crate::lang::outline::{Item, ItemRole, Span, blanked, contains, words};
+use crate::lang::outline::{Form, Item, ItemRole, Span, blanked, contains, words};
 use crate::lang::runner::{
     BuildError, Case, Observed, Opened, Project, Side, Stage, Suite, Survey, Workshop,
 };
@@ -24,7 +24,7 @@ use crate::terminal::Progress;
 use crate::verdict::{MutantStatus, Red};
 
 /// One error can hide others, so it takes rounds; but not without end.
-const MAX_ROUNDS: usize = 24;
+const MAX_ROUNDS: usize = 40;
 const OUTPUT_LINES: usize = 40;
 
 /// The projects of one language that the change can affect.
@@ -354,7 +354,6 @@ fn give_up_sites(
         (0..plan.sites.len()).filter(|&site| plan.sites[site].usable).collect();
     let around: Vec<usize> =
         errors.iter().filter_map(|error| blamed(error, files, |file| &file.forks)).collect();
-    let named: HashSet<&str> = errors.iter().flat_map(|error| words(&error.message)).collect();
     let mut functions = HashSet::new();
     for (path, file) in files {
         let spans: Vec<&Span> = errors
@@ -387,10 +386,27 @@ fn give_up_sites(
             .filter(|&site| plan.sites[site].function.as_ref().is_some_and(accepts))
             .collect()
     };
-    let guesses: [Vec<usize>; 4] = [
-        around,
+    // A removed statement can be what initialised or gave back a variable, and that is reported elsewhere.
+    let mut statements: Vec<usize> = in_function(&|name| functions.contains(name));
+    statements.retain(|&site| {
+        plan.sites[site].slot.form == Form::Statement
+            && plan.sites[site].source.text[plan.sites[site].slot.span.clone()].contains(" = ")
+    });
+    let (inner, bodies) =
+        around.into_iter().partition(|&site| plan.sites[site].slot.form != Form::Block);
+    let guesses: [Vec<usize>; 6] = [
+        inner,
+        statements,
+        // A call that is no longer allowed, as from one `const fn` to another, is the callee's fault.
+        in_function(&|name| {
+            errors.iter().any(|error| {
+                error.message.lines().next().is_some_and(|line| {
+                    line.contains(&format!("{}`", words(name).last().unwrap_or(name)))
+                })
+            })
+        }),
+        bodies,
         in_function(&|name| functions.contains(name)),
-        in_function(&|name| words(name).last().is_some_and(|word| named.contains(word))),
         usable.clone(),
     ];
     let sites = guesses.into_iter().find(|sites| !sites.is_empty()).unwrap_or_default();

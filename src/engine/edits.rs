@@ -238,7 +238,7 @@ impl<'a> Edits<'a> {
             };
             let others_changed = only_in(file.old.as_ref(), file.new.as_ref())
                 .iter()
-                .any(|item| matches!(item.role, ItemRole::Ambient(_)));
+                .any(|item| !matches!(item.role, ItemRole::Test | ItemRole::Import));
             let unread =
                 file.role == Role::Test && (compared.old.by_name.is_empty() || path != file.path());
             others_changed

@@ -48,14 +48,11 @@ impl Source {
         let mut contents = git.read_all(wanted.map(|((entry, _), _)| &entry.blob))?.into_iter();
         let found: Vec<_> =
             languages.into_iter().map(|language| Some((language?, contents.next()??))).collect();
-        let parse = |(&(entry, role), found): (
-            &(&Entry, Role),
-            Option<(&'static dyn Language, Vec<u8>)>,
-        )| {
+        let parsed = entries.par_iter().zip(found).map(|(&(entry, role), found)| {
             let (language, bytes) = found.filter(|(_, bytes)| bytes.len() <= MAX_BYTES)?;
             Some(Self::parse(language, &entry.path, String::from_utf8(bytes).ok()?, role))
-        };
-        Ok(entries.par_iter().zip(found).map(parse).collect())
+        });
+        Ok(parsed.collect())
     }
 
     pub fn items(&self) -> &[Item] {

@@ -19,8 +19,8 @@ pub struct Instrumented {
 }
 
 impl Instrumented {
-    fn append(&mut self, other: Self) {
-        self.place(&other, self.text.len());
+    fn append(&mut self, other: &Self) {
+        self.place(other, self.text.len());
         self.text.push_str(&other.text);
     }
 
@@ -78,7 +78,7 @@ impl Writer<'_> {
             }
             self.sites = rest;
             out.text.push_str(&self.source.text[done..slot.start]);
-            out.append(self.fork(site));
+            out.append(&self.fork(site));
             done = slot.end;
         }
         out.text.push_str(&self.source.text[done..span.end]);

@@ -196,7 +196,8 @@ impl OldRun<'_> {
                 return Some(name.to_owned());
             }
         }
-        None
+        // Only an inline test sees a module's insides, such as the fields of its structs.
+        failure.output.split('`').nth(1).filter(|_| inline).map(str::to_owned)
     }
 }
 

@@ -138,6 +138,12 @@ impl Trials<'_, '_> {
             self.step("old", &[Tamper], |this| this.tamper(&green, &mut edits, &tests, &plan));
         }
         green.note_set_aside(self.evidence);
+        for (test, line) in tests.iter_mut().filter_map(|test| test.line.map(|line| (test, line))) {
+            // Between sides a doctest goes by its owner, but people know it by its line.
+            if test.id.contains("::doctest ") {
+                test.id = format!("{} (line {line})", test.id);
+            }
+        }
         self.evidence.tests.extend(tests);
 
         if nothing_ran {

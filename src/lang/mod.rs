@@ -93,7 +93,7 @@ pub trait Language: Sync {
     fn projects<'a>(&self, workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>>;
 }
 
-const NATIVE: [&dyn Language; 1] = [&python::Python];
+const NATIVE: [&dyn Language; 2] = [&python::Python, &rust::Rust];
 
 /// The language that judges `path`. A command in the policy goes before the built-in runners.
 pub fn of(policy: &Policy, path: &str) -> Option<&'static dyn Language> {

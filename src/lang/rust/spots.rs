@@ -1,0 +1,567 @@
+//! Where Rust can be mutated.
+
+use std::collections::HashSet;
+
+use tree_sitter::Node;
+
+use super::syntax::{Member, is_macro_call, members};
+use super::types::defaults;
+use crate::lang::outline::{Form, Function, Kind, is_ordering, words};
+use crate::lang::tree::{Builder, Place, children};
+
+const ARID_MACROS: [&str; 21] = [
+    "trace",
+    "debug",
+    "info",
+    "warn",
+    "error",
+    "log",
+    "event",
+    "span",
+    "dbg",
+    "eprint",
+    "eprintln",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "unreachable",
+    "unimplemented",
+    "todo",
+    "compile_error",
+];
+/// They take expressions and give one, so a switch can stand around them.
+const EXPRESSION_MACROS: [&str; 11] = [
+    "format", "print", "println", "write", "writeln", "vec", "matches", "try", "ensure", "json",
+    "ready",
+];
+/// Calls whose arguments are a message, or a hint that no test can see.
+const ARID_CALLS: [&str; 12] = [
+    "expect",
+    "context",
+    "with_context",
+    "wrap_err",
+    "wrap_err_with",
+    "with_capacity",
+    "reserve",
+    "reserve_exact",
+    "help",
+    "about",
+    "sleep",
+    "custom",
+];
+
+pub fn gather(builder: &mut Builder, file: &Member) {
+    let mut walk = Walk { builder, returns: Vec::new(), unset: HashSet::new(), in_error: false };
+    walk.member(file, "", &Place::top());
+}
+
+struct Walk<'b, 'a> {
+    builder: &'b mut Builder<'a>,
+    /// What a `return` here could give instead.
+    returns: Vec<String>,
+    /// Variables that were declared with no value, whose assignment cannot go.
+    unset: HashSet<&'a str>,
+    /// Inside an error value, where strings are messages.
+    in_error: bool,
+}
+
+impl Walk<'_, '_> {
+    fn member(&mut self, member: &Member, owner: &str, place: &Place) {
+        let node = member.node;
+        let name = if member.name.is_empty() {
+            owner.to_owned()
+        } else {
+            format!("{owner}::{}", member.name).trim_start_matches("::").to_owned()
+        };
+        let is_message = member.implements.as_deref().is_some_and(|it| {
+            it == "Debug" || matches!(it, "Display" | "Error") && member.name.contains("Err")
+        });
+        // No compiler says whether a constant was left out, so one under a `cfg` may be for another platform.
+        let place = &Place {
+            platform_only: place.platform_only || member.has(self.builder.text, "cfg"),
+            ..place.unit(node.byte_range())
+        };
+        let built_alone = Place { switchable: false, ..place.clone() };
+        match node.kind() {
+            _ if member.testing => {}
+            _ if is_message => self.builder.arid(node),
+            "function_item" => {
+                self.function(member, name, &Place { platform_only: false, ..place.clone() })
+            }
+            _ if place.platform_only && member.members.is_empty() => {}
+            "const_item" | "static_item" => node
+                .child_by_field_name("value")
+                .into_iter()
+                .for_each(|value| self.expression(value, &built_alone)),
+            "macro_definition" => self.macro_tokens(node, &built_alone),
+            _ if is_macro_call(node) => self.macro_tokens(node, &built_alone),
+            _ => member.members.iter().for_each(|inner| self.member(inner, &name, place)),
+        }
+    }
+
+    fn function(&mut self, member: &Member, name: String, place: &Place) {
+        let node = member.node;
+        let (Some(body), Some(own_name)) = (member.body(), node.child_by_field_name("name")) else {
+            return;
+        };
+        self.builder.outline.functions.push(Function {
+            name,
+            name_span: own_name.byte_range(),
+            span: member.span.clone(),
+        });
+        let values = defaults(node.child_by_field_name("return_type"), self.builder.text);
+        let statements = children(body);
+        let mut bodies: Vec<String> =
+            values.iter().map(|value| format!("{{ {value} }}").replace("  ", "")).collect();
+        // With no value to give, the least that a test can show is that it gets here.
+        if bodies.is_empty() {
+            bodies.push("{ panic!() }".to_owned());
+        }
+        if statements.iter().all(|statement| self.is_arid(*statement)) || member.name == "size_hint"
+        {
+            bodies.clear();
+        }
+        if statements.first().is_none_or(|first| first.kind() != "inner_attribute_item") {
+            self.builder.spot(
+                Kind::Body(bodies),
+                body.byte_range(),
+                &place.slot(body.byte_range(), Form::Block),
+            );
+        }
+        let outer = std::mem::replace(
+            &mut self.returns,
+            values
+                .into_iter()
+                .filter(|it| !matches!(it.as_str(), "" | "()" | "1" | "1.0"))
+                .collect(),
+        );
+        // For a body that is one value, the body's own mutants are the same.
+        if statements.len() > 1 || statements.iter().any(|only| branches(*only).is_some()) {
+            self.returned(body, place);
+        }
+        self.block(body, place);
+        self.returns = outer;
+    }
+
+    /// Add a spot for each value that `node` can end in.
+    fn returned(&mut self, node: Node, place: &Place) {
+        if let Some(branches) = branches(node) {
+            return branches.into_iter().for_each(|branch| self.returned(branch, place));
+        }
+        let kind = node.kind();
+        let is_value = kind.ends_with("_expression")
+            && !matches!(
+                kind,
+                "return_expression"
+                    | "loop_expression"
+                    | "while_expression"
+                    | "for_expression"
+                    | "break_expression"
+                    | "continue_expression"
+            )
+            || matches!(kind, "identifier" | "scoped_identifier" | "macro_invocation");
+        if is_value && !self.returns.is_empty() && !self.is_arid(node) && !self.diverges(node) {
+            let place = Place { unit: node.byte_range(), slot: None, ..place.clone() };
+            self.builder.spot(Kind::Value(self.returns.clone()), node.byte_range(), &place);
+        }
+    }
+
+    fn block(&mut self, block: Node, place: &Place) {
+        let mut attributed = false;
+        for statement in children(block) {
+            let place = &place.unit(statement.byte_range());
+            let inner =
+                statement.named_child(0).filter(|_| statement.kind() == "expression_statement");
+            match statement.kind() {
+                "attribute_item" => {}
+                "function_item" | "const_item" | "static_item" | "impl_item" => {
+                    let owner = self
+                        .builder
+                        .outline
+                        .functions
+                        .last()
+                        .map(|it| it.name.clone())
+                        .unwrap_or_default();
+                    self.member(&members(statement, self.builder.text, false), &owner, place);
+                }
+                _ if self.is_arid(statement) => self.builder.arid(statement),
+                "let_declaration" => {
+                    if statement.child_by_field_name("value").is_none() {
+                        self.unset.extend(words(self.builder.field(statement, "pattern")));
+                    }
+                    let parts = ["value", "alternative"]
+                        .into_iter()
+                        .filter_map(|part| statement.child_by_field_name(part));
+                    parts.for_each(|part| self.expression(part, place));
+                }
+                kind if kind.ends_with("_item")
+                    || matches!(kind, "use_declaration" | "macro_definition") => {}
+                _ => {
+                    if inner.is_some_and(|inner| !attributed && self.can_go(statement, inner)) {
+                        let span = statement.byte_range();
+                        self.builder.spot(
+                            Kind::Statement(String::new()),
+                            span.clone(),
+                            &place.slot(span, Form::Statement),
+                        );
+                    }
+                    self.expression(inner.unwrap_or(statement), place);
+                }
+            }
+            attributed = statement.kind() == "attribute_item";
+        }
+    }
+
+    fn can_go(&self, statement: Node, inner: Node) -> bool {
+        let name = self.called(inner);
+        if self.diverges(inner) {
+            // Elsewhere the block's type depends on it.
+            let branch = statement.parent().and_then(|block| block.parent());
+            let lone_if = branch.is_some_and(|it| {
+                it.kind() == "if_expression"
+                    && it.child_by_field_name("alternative").is_none()
+                    && it.parent().is_some_and(|outer| outer.kind() != "else_clause")
+            });
+            return lone_if
+                && (inner.kind() != "return_expression" || inner.named_child_count() == 0);
+        }
+        match inner.kind() {
+            "assignment_expression" => {
+                !words(self.builder.field(inner, "left")).any(|word| self.unset.contains(word))
+            }
+            "compound_assignment_expr" | "try_expression" | "await_expression" => true,
+            "call_expression" => {
+                !matches!(name, "drop" | "reserve" | "reserve_exact" | "shrink_to_fit" | "sleep")
+            }
+            "macro_invocation" => EXPRESSION_MACROS.contains(&name),
+            _ => false,
+        }
+    }
+
+    fn diverges(&self, node: Node) -> bool {
+        matches!(node.kind(), "return_expression" | "break_expression" | "continue_expression")
+            || matches!(self.called(node), "exit" | "abort" | "panic" | "bail" | "resume_unwind")
+    }
+
+    /// The name of the function, method or macro that `node` calls.
+    fn called(&self, node: Node) -> &str {
+        let path = match node.kind() {
+            "call_expression" => self.builder.field(node, "function"),
+            "macro_invocation" => self.builder.field(node, "macro"),
+            _ => "",
+        };
+        words(path).last().unwrap_or("")
+    }
+
+    fn is_arid(&self, node: Node) -> bool {
+        match node.kind() {
+            "expression_statement" => node.named_child(0).is_some_and(|inner| self.is_arid(inner)),
+            "macro_invocation" => ARID_MACROS.contains(&self.called(node)),
+            "if_expression" if node.child_by_field_name("alternative").is_none() => {
+                let body =
+                    node.child_by_field_name("consequence").map(children).unwrap_or_default();
+                body.into_iter().all(|statement| {
+                    self.is_arid(statement) && !self.builder.of(statement).contains("assert")
+                })
+            }
+            _ => false,
+        }
+    }
+
+    fn condition(&mut self, node: Node, kind: Kind, place: &Place) {
+        let place = &place.unit(node.byte_range());
+        if !matches!(node.kind(), "let_condition" | "let_chain" | "boolean_literal")
+            && !self.builder.of(node).contains("cfg!")
+        {
+            self.builder.spot(kind, node.byte_range(), &place.chain(node));
+        }
+        self.expression(node, place);
+    }
+
+    fn expression(&mut self, node: Node, place: &Place) {
+        let span = node.byte_range();
+        let field = |name| node.child_by_field_name(name);
+        match node.kind() {
+            "integer_literal" | "float_literal" => self.builder.spot(Kind::Number, span, place),
+            "boolean_literal" => self.builder.spot(Kind::Boolean, span, place),
+            "string_literal" | "raw_string_literal" if self.in_error => self.builder.arid(node),
+            "string_literal" | "raw_string_literal" | "char_literal" => {
+                self.builder.spot(other_text(self.builder.of(node), false), span, place)
+            }
+            "binary_expression" | "compound_assignment_expr" => {
+                self.operation(node, &place.chain(node))
+            }
+            "unary_expression"
+            | "type_cast_expression"
+            | "range_expression"
+            | "reference_expression" => self.prefixed(node, place),
+            "block" => self.block(node, place),
+            "if_expression" | "while_expression" | "loop_expression" | "for_expression" => {
+                self.control(node, place)
+            }
+            "match_expression" => self.cases(node, place),
+            "return_expression" => {
+                for value in children(node) {
+                    self.returned(value, place);
+                    self.expression(value, place);
+                }
+            }
+            "closure_expression" | "async_block" => {
+                let outer = std::mem::take(&mut self.returns);
+                field("body")
+                    .or_else(|| children(node).pop())
+                    .into_iter()
+                    .for_each(|body| self.expression(body, &place.unchained()));
+                self.returns = outer;
+            }
+            "const_block" => children(node).into_iter().for_each(|body| {
+                self.expression(body, &Place { switchable: false, ..place.clone() })
+            }),
+            "macro_invocation" => self.macro_call(node, place),
+            "call_expression" => self.call(node, place),
+            "field_expression" | "let_condition" | "generic_function" => field("value")
+                .or_else(|| field("function"))
+                .into_iter()
+                .for_each(|it| self.expression(it, place)),
+            "array_expression" | "field_initializer_list" => {
+                let several_lines = node.end_position().row > node.start_position().row;
+                for element in children(node).into_iter().filter(|it| Some(*it) != field("length"))
+                {
+                    self.expression(
+                        element,
+                        &Place {
+                            unit: if several_lines {
+                                element.byte_range()
+                            } else {
+                                place.unit.clone()
+                            },
+                            ..place.clone()
+                        },
+                    );
+                }
+            }
+            kind if kind.contains("type")
+                || matches!(kind, "attribute_item" | "scoped_identifier") => {}
+            "field_initializer" => {
+                field("value").into_iter().for_each(|value| self.expression(value, place))
+            }
+            _ => children(node).into_iter().for_each(|part| self.expression(part, place)),
+        }
+    }
+
+    fn operation(&mut self, node: Node, place: &Place) {
+        let [Some(left), Some(operator), Some(right)] =
+            ["left", "operator", "right"].map(|it| node.child_by_field_name(it))
+        else {
+            return;
+        };
+        self.builder.operator(operator, [left, right], place);
+        for operand in [left, right] {
+            if is_ordering(operator.kind()) && operand.kind().ends_with("_literal") {
+                self.builder.spot(Kind::Fixed, operand.byte_range(), place);
+            } else {
+                self.expression(operand, place);
+            }
+        }
+    }
+
+    fn prefixed(&mut self, node: Node, place: &Place) {
+        // A reference to a literal lives for ever only as a whole, and one to a temporary only where it stands.
+        let of_a_call =
+            node.kind() == "reference_expression" && self.builder.of(node).contains(['(', '!']);
+        let is_place = node.kind() == "unary_expression" && self.builder.of(node).starts_with('*');
+        let place = &if of_a_call || is_place { place.clone() } else { place.chain(node) };
+        for part in node.children(&mut node.walk()) {
+            match part.kind() {
+                "!" => self.builder.spot(Kind::Not, part.byte_range(), place),
+                "..=" => self.builder.spot(Kind::Operator, part.byte_range(), place),
+                ".." if node.named_child_count() == 2 => {
+                    self.builder.spot(Kind::Fixed, part.byte_range(), place)
+                }
+                _ if part.is_named() => self.expression(part, place),
+                _ => {}
+            }
+        }
+    }
+
+    fn control(&mut self, node: Node, place: &Place) {
+        let field = |name| node.child_by_field_name(name);
+        let on_a_platform = field("condition")
+            .is_some_and(|it| it.kind() == "macro_invocation" && self.called(it) == "cfg");
+        let place = &Place { platform_only: place.platform_only || on_a_platform, ..place.clone() };
+        if let Some(condition) = field("condition") {
+            self.condition(
+                condition,
+                if node.kind() == "if_expression" { Kind::Condition } else { Kind::LoopCondition },
+                place,
+            );
+        }
+        field("value")
+            .into_iter()
+            .for_each(|value| self.expression(value, &place.unit(value.byte_range())));
+        if let Some(body) = field("body").filter(|_| node.kind() != "for_expression") {
+            self.builder.spot(
+                Kind::Loop,
+                body.byte_range(),
+                &place.slot(body.byte_range(), Form::Block),
+            );
+        }
+        ["consequence", "alternative", "body"]
+            .into_iter()
+            .filter_map(field)
+            .for_each(|part| self.expression(part, place));
+    }
+
+    fn cases(&mut self, node: Node, place: &Place) {
+        let (Some(value), Some(body)) =
+            (node.child_by_field_name("value"), node.child_by_field_name("body"))
+        else {
+            return;
+        };
+        self.expression(value, &place.unit(value.byte_range()));
+        let arms: Vec<Node> =
+            children(body).into_iter().filter(|arm| arm.kind() == "match_arm").collect();
+        let last = arms.last().map_or("", |arm| self.builder.field(*arm, "pattern"));
+        let has_a_default =
+            last.chars().all(|c| c == '_' || c.is_lowercase()) && !matches!(last, "true" | "false");
+        for (index, arm) in arms.iter().enumerate() {
+            let (Some(pattern), Some(value)) =
+                (arm.child_by_field_name("pattern"), arm.child_by_field_name("value"))
+            else {
+                continue;
+            };
+            let head = place.unit(pattern.byte_range());
+            if let Some(guard) = pattern.child_by_field_name("condition") {
+                self.condition(guard, Kind::Condition, &head);
+            } else if has_a_default && index + 1 < arms.len() && !self.is_arid(value) {
+                let disabled = format!("{} if false", self.builder.of(pattern));
+                self.builder.spot(
+                    Kind::Case(disabled),
+                    pattern.byte_range(),
+                    &head.slot(pattern.byte_range(), Form::Pattern),
+                );
+            }
+            pattern.named_child(0).into_iter().for_each(|first| {
+                self.pattern(first, &head.slot(node.byte_range(), Form::Expression))
+            });
+            self.expression(value, &place.unit(value.byte_range()));
+        }
+    }
+
+    fn pattern(&mut self, node: Node, place: &Place) {
+        if node.kind().ends_with("_literal") && node.kind() != "negative_literal" {
+            self.builder.spot(Kind::Fixed, node.byte_range(), place);
+        } else {
+            children(node).into_iter().for_each(|inner| self.pattern(inner, place));
+        }
+    }
+
+    fn call(&mut self, node: Node, place: &Place) {
+        let name = self.called(node).to_owned();
+        node.child_by_field_name("function")
+            .into_iter()
+            .for_each(|function| self.expression(function, place));
+        let Some(arguments) = node.child_by_field_name("arguments") else { return };
+        if ARID_CALLS.contains(&name.as_str()) {
+            return self.builder.arid(arguments);
+        }
+        let makes_an_error = matches!(name.as_str(), "Err" | "map_err" | "ok_or" | "ok_or_else")
+            || self.builder.field(node, "function").contains("Error::");
+        let outer = self.in_error;
+        self.in_error |= makes_an_error;
+        self.expression(arguments, place);
+        self.in_error = outer;
+    }
+
+    fn macro_call(&mut self, node: Node, place: &Place) {
+        let name = self.called(node);
+        if self.in_error
+            || self.is_arid(node)
+            || matches!(name, "panic" | "bail" | "anyhow" | "eyre")
+        {
+            // That it stops the function is behaviour; only what it says is not.
+            let message = children(node).pop().filter(|_| self.diverges(node));
+            self.builder.arid(message.unwrap_or(node));
+        } else if EXPRESSION_MACROS.contains(&name) {
+            self.macro_tokens(node, &place.chain(node));
+        }
+    }
+
+    /// A macro's input has no syntax tree, so only what is plain from its tokens is mutated.
+    fn macro_tokens(&mut self, node: Node, place: &Place) {
+        let text = self.builder.text;
+        for token in node.children(&mut node.walk()) {
+            let span = token.byte_range();
+            let spaced = text[..span.start].ends_with(char::is_whitespace)
+                && text[span.end..].starts_with(char::is_whitespace);
+            let kind = match token.kind() {
+                "integer_literal" | "float_literal"
+                    if text[..span.start].ends_with('.') && !text[..span.start].ends_with("..") =>
+                {
+                    continue;
+                }
+                "integer_literal" | "float_literal" => Kind::Number,
+                "boolean_literal" => Kind::Boolean,
+                "string_literal" if place.switchable => other_text(self.builder.of(token), true),
+                "+" | "-" | "*" | "/" | "%" | "<" | "<=" | ">" | ">=" | "==" | "!=" | "&&"
+                | "||" | "+=" | "-="
+                    if spaced =>
+                {
+                    Kind::Operator
+                }
+                "token_tree_pattern" | "string_literal" => continue,
+                _ => {
+                    self.macro_tokens(token, place);
+                    continue;
+                }
+            };
+            let line = text[..span.start].rfind('\n').unwrap_or(0)
+                ..text[span.end..].find('\n').map_or(text.len(), |end| span.end + end);
+            self.builder.spot(kind, span, &Place { unit: line, ..place.clone() });
+        }
+    }
+}
+
+/// What a block, an `if` or a `match` can end in.
+fn branches(node: Node<'_>) -> Option<Vec<Node<'_>>> {
+    let parts = children(node);
+    match node.kind() {
+        "block" | "unsafe_block" | "else_clause" => {
+            Some(parts.last().copied().into_iter().collect())
+        }
+        // With a semicolon it gives no value.
+        "expression_statement" => Some(if node.child_count() == 1 { parts } else { Vec::new() }),
+        "if_expression" => Some(
+            ["consequence", "alternative"]
+                .into_iter()
+                .filter_map(|it| node.child_by_field_name(it))
+                .collect(),
+        ),
+        "match_expression" => {
+            let arms = node.child_by_field_name("body").map(children).unwrap_or_default();
+            Some(arms.into_iter().filter_map(|arm| arm.child_by_field_name("value")).collect())
+        }
+        _ => None,
+    }
+}
+
+/// A different literal of the same type. A byte string's length is part of its type, and a format
+/// string has to keep its holes.
+fn other_text(literal: &str, is_format: bool) -> Kind {
+    let (prefix, quoted) = literal.split_at(literal.find(['"', '\'']).unwrap_or(0));
+    let other = |c: char| if c == 'x' { 'y' } else { 'x' };
+    let first = quoted.chars().nth(1).unwrap_or('x');
+    Kind::Text(match (prefix, quoted.starts_with('\'')) {
+        (_, true) => format!("{prefix}'{}'", other(first)),
+        _ if is_format => format!("{prefix}\"x{}", &quoted[1..]),
+        ("b", _) if first.is_ascii() && !matches!(first, '\\' | '"') => {
+            format!("b\"{}{}", other(first), &quoted[2..])
+        }
+        _ if prefix.starts_with(['b', 'c']) => return Kind::Fixed,
+        _ if quoted.trim_end_matches('#') == "\"\"" => "\"x\"".to_owned(),
+        _ => "\"\"".to_owned(),
+    })
+}

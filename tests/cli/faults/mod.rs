@@ -1,0 +1,1 @@
+//! Faults, and repositories as they are.

@@ -1,0 +1,1 @@
+//! Python projects as they really are.

@@ -1,0 +1,1 @@
+//! Rust projects as they really are.
