@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 
 use crate::git::{Commit, Entry, FileKind, Git, Tree};
 use crate::process::Reaper;
+pub use sync::remove;
 
 /// What stands at a path in place of the candidate's file.
 #[derive(Clone, Debug, PartialEq, Eq)]

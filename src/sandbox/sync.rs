@@ -215,7 +215,7 @@ fn large_file(git: &Git, pointer: &[u8]) -> Option<PathBuf> {
 }
 
 /// Remove whatever is at `path`, without following links, even if a test made it read-only.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
+pub fn remove(path: &Path) -> io::Result<()> {
     let removed = fs::symlink_metadata(path).and_then(|metadata| {
         if !metadata.is_dir() {
             return fs::remove_file(path);
