@@ -9,7 +9,7 @@ import textwrap
 from html import escape
 from itertools import groupby
 
-COLUMNS = 108
+COLUMNS = 120
 CHAR_WIDTH = 8.43
 LINE_HEIGHT = 19
 MARGIN = 20
