@@ -32,7 +32,7 @@ impl Git {
         Ok(by_name(&self.text(&args)?))
     }
 
-    /// Each tag's full name, what it points at, and whether it is annotated.
+    /// Each tag's full name, what it points at, and whether it is annotated, in order of name.
     pub fn tags(&self) -> Result<Vec<(String, Commit, bool)>> {
         let format = "--format=%(refname) %(objectname) %(*objectname)";
         let listing = self.text(&["for-each-ref", format, "refs/tags"])?;
@@ -102,6 +102,19 @@ impl Git {
         let ids = self.text(&["rev-parse", &format!("{a}^{{tree}}"), &format!("{b}^{{tree}}")])?;
         let (a, b) = ids.split_once('\n').context("cannot read the output of git rev-parse")?;
         Ok((Tree(a.to_owned()), Tree(b.to_owned())))
+    }
+
+    /// The commit that each object is or tags, if any.
+    pub fn peel<'a>(&self, ids: impl Iterator<Item = &'a Commit>) -> Result<Vec<Option<Commit>>> {
+        let names: Vec<String> = ids.map(|id| format!("{id}^{{commit}}")).collect();
+        let listing = self.bytes(
+            &["cat-file", "--batch-check=%(objectname)"],
+            (names.join("\n") + "\n").as_bytes(),
+        )?;
+        Ok(text(&listing)
+            .lines()
+            .map(|line| (!line.contains(' ')).then(|| Commit(line.to_owned())))
+            .collect())
     }
 
     /// The size of each named object, or `None` for a missing one.

@@ -116,8 +116,46 @@ impl Gate {
     /// The same, but a branch that has adopted the gate ahead of the default one protects itself.
     pub fn protects_at(&self, name: &str, old: Option<&Commit>) -> Result<bool> {
         let (None, Some(old)) = (&self.protect, old) else { return Ok(self.protects(name)) };
+        // Other names are not looked up, or a push of many branches would start git for each.
+        if !Protect::default().covers(name) && !self.is_default(name) {
+            return Ok(false);
+        }
         let own = policy_file(&self.git, old)?;
         Ok(own.is_some_and(|bytes| protection(&bytes).covers(name) || self.is_default(name)))
+    }
+
+    /// The updates of a push that have to be judged, with tags peeled. New refs come last, since one
+    /// may point at what the same push lands. Git is asked twice, however many tags there are.
+    pub fn sift(&self, updates: Vec<Update>) -> Result<Vec<Update>> {
+        let (mut moved, mut created) = (Vec::new(), Vec::new());
+        for update in updates {
+            if self.protects_at(&update.name, update.old.as_ref())? {
+                match (&update.old, &update.new) {
+                    (None, Some(id)) => created.push((update.name, id.clone())),
+                    _ => moved.push(update),
+                }
+            }
+        }
+        if created.is_empty() {
+            return Ok(moved);
+        }
+        let peeled = self.git.peel(created.iter().map(|(_, id)| id))?;
+        let unlanded =
+            self.git.beyond(&peeled.iter().flatten().collect::<Vec<_>>(), &self.landed(), None)?;
+        for ((name, _), commit) in created.into_iter().zip(peeled) {
+            let commit = commit.ok_or_else(|| {
+                hinted(
+                    format!("{} is protected, and points at no commit", short(&name)),
+                    "Tag a commit that has landed.",
+                )
+            })?;
+            moved.extend(unlanded.contains(&commit).then_some(Update {
+                name,
+                old: None,
+                new: Some(commit),
+            }));
+        }
+        Ok(moved)
     }
 
     fn is_default(&self, name: &str) -> bool {

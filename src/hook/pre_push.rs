@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 
 use super::landing::{Gate, Standing, Update, command_line, present, short};
-use crate::error::hinted;
+
 use crate::git::Git;
 use crate::terminal;
 use crate::verdict::Decision;
@@ -21,29 +21,10 @@ pub fn judge(git: Git, remote: &str, input: &str) -> Result<()> {
         };
         updates.push(Update { name: name.to_owned(), old: present(old), new: present(new) });
     }
-    // A tag may point at what this very push lands.
-    updates.sort_by_key(|update| update.old.is_none());
     let mut landed = gate.landed();
-    for Update { name, old, new } in updates {
-        if !gate.protects_at(&name, old.as_ref())? {
-            continue;
-        }
-        let peeled = |id: &crate::git::Commit| {
-            gate.git.commit(id.as_str())?.ok_or_else(|| {
-                hinted(
-                    format!(
-                        "{} involves {}, which is no commit of this clone",
-                        short(&name),
-                        id.short()
-                    ),
-                    "Run `git fetch`, merge or rebase onto what it brings, and push again.",
-                )
-            })
-        };
-        let (old, new) =
-            (old.as_ref().map(peeled).transpose()?, new.as_ref().map(peeled).transpose()?);
-        let accepted = if old.is_some() { gate.settled(&name) } else { landed.clone() };
-        let update = Update { name, old, new };
+    for update in gate.sift(updates)? {
+        let accepted =
+            if update.old.is_some() { gate.settled(&update.name) } else { landed.clone() };
         if let Some(proposal) = gate.demand(&update, &accepted)? {
             let name = short(&update.name);
             let base = gate.name_of(&proposal.base, &format!("refs/remotes/{remote}/{name}"));

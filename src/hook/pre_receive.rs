@@ -23,23 +23,10 @@ pub fn judge(git: Git, input: &str) -> Result<()> {
         .filter(|update| update.name.starts_with(attestation::REFS))
         .filter_map(|update| Some((update.name.clone(), update.new.clone()?)))
         .collect();
-    // A tag may point at what this very push lands.
-    updates.sort_by_key(|update| update.old.is_none());
+    updates.iter().try_for_each(|update| guard_ledger(&gate.git, update))?;
     let mut landed = gate.landed();
-    for mut update in updates {
-        guard_ledger(&gate.git, &update)?;
-        if !gate.protects_at(&update.name, update.old.as_ref())? {
-            continue;
-        }
-        let name = short(&update.name).to_owned();
-        if let (None, Some(id)) = (&update.old, &update.new) {
-            update.new = Some(gate.git.commit(id.as_str())?.ok_or_else(|| {
-                hinted(
-                    format!("{name} is protected, and points at no commit"),
-                    "Tag a commit that has landed.",
-                )
-            })?);
-        }
+    for update in gate.sift(updates)? {
+        let name = short(&update.name);
         let accepted = if update.old.is_some() { &[][..] } else { &landed };
         if let Some(proposal) = gate.demand(&update, accepted)? {
             // A new ref's author picks its base, which could be one from before a key was revoked.

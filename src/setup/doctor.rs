@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use crate::hook::landing::Gate;
 use crate::hook::{PROBE, PROBE_ANSWER, place};
 use crate::policy::{self, Policy};
 use crate::sign::attestation;
-use crate::{approval, process};
+use crate::{approval, engine, process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -146,7 +146,25 @@ fn approvers(git: &Git, tree: &Tree, policy: &Policy, found: &mut Findings) {
     }
 }
 
-fn runners(_git: &Git, _tree: &Tree, _policy: &Policy, _found: &mut Findings) {}
+fn runners(git: &Git, tree: &Tree, policy: &Policy, found: &mut Findings) {
+    let Some(projects) = found.attempt("runner", engine::runners(git, tree, policy)) else {
+        return;
+    };
+    if projects.is_empty() {
+        let message = "no project was found, so a change of code would be undecided";
+        found.add(
+            Health::Warn,
+            "runner",
+            message,
+            "Name the test command under [[runner]] in landgate.toml.",
+        );
+    }
+    for (project, version) in projects {
+        if let Some(version) = found.attempt("runner", version.with_context(|| project.clone())) {
+            found.ok("runner", format!("{project}: {version}"));
+        }
+    }
+}
 
 fn git_hooks(git: &Git, found: &mut Findings) -> Result<()> {
     git_hook(git, "", found)?;

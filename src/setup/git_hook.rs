@@ -58,11 +58,10 @@ pub fn install(git: &Git, plan: &mut Plan) -> Result<()> {
         ));
     }
     let path = script(git)?;
-    let is_private = resolve(&path).starts_with(&git.common_dir);
-    let is_shared = !is_private && resolve(&path).starts_with(&git.root);
+    let is_private = resolve(&folder).starts_with(&git.common_dir);
+    let is_shared = !is_private && resolve(&folder).starts_with(&git.root);
     let block = block(name(git), !is_shared);
-    let by_husky = path.parent().is_some_and(|it| it.ends_with(".husky"))
-        && folder != *path.parent().unwrap_or(&path);
+    let by_husky = !path.starts_with(&folder);
     let old = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
     let new = if let Some((before, after)) = around_block(&old) {
         format!("{before}{block}{after}")

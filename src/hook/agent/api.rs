@@ -144,6 +144,12 @@ impl Request {
                 head: self.field("sha"),
                 is_gitlab: kind != "pulls",
             },
+            ["merge_requests", _, "approve"] => Action::Endorse,
+            ["pulls", _, "reviews", ..]
+                if self.field("event").is_some_and(|it| it == "APPROVE") =>
+            {
+                Action::Endorse
+            }
             ["merges"] => Action::MergeBranch { base: Some(needed("base")), head: needed("head") },
             ["contents", ..]
             | ["repository", "commits"]

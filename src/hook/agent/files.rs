@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::state::State;
 use super::{Session, UNKNOWN, cost, for_a_person, is_known};
+use crate::error::hinted;
 use crate::hook::host::{MARK, starts_gate, switched_off};
 use crate::hook::place::{Place, resolve};
 use crate::policy::enforcement::wildcard;
@@ -170,7 +171,18 @@ impl Session {
         for file in settings_at(path, removes) {
             let old = if file.exists() { on_disk(&file) } else { String::new() };
             let new = edit.applied(&old);
-            if old.contains(MARK) && gate_entries(&old) != gate_entries(&new) {
+            if old.contains(MARK)
+                && !is_known(&new)
+                && file.extension().is_some_and(|it| it == "json")
+            {
+                return Err(hinted(
+                    format!(
+                        "{} starts the gate, and what this would leave of it cannot be seen",
+                        file.display()
+                    ),
+                    "Edit it with a tool that shows the old and new text, and leave landgate's entry as it is.",
+                ));
+            } else if old.contains(MARK) && gate_entries(&old) != gate_entries(&new) {
                 return Err(for_a_person(refusal()));
             } else if disables_hooks(&new) && !disables_hooks(&old) {
                 self.refuse_if_gated(state, &refusal())?;
@@ -227,7 +239,7 @@ fn settings_at(path: &Path, removes: bool) -> Vec<PathBuf> {
         path.file_stem().is_some_and(|name| name == "pre-push" || name == "pre-receive");
     if is_script || SETTINGS.iter().any(|name| path.ends_with(name)) {
         return vec![path.to_owned()];
-    } else if !removes || !path.is_dir() {
+    } else if !removes || !path.is_dir() || path.is_symlink() {
         return Vec::new();
     }
     let below = |name: &&str| {

@@ -13,6 +13,7 @@ use super::view::View;
 use super::world::{Head, Plan, Tip};
 use super::{Session, UNKNOWN, api, for_a_person, is_known};
 use crate::error::hinted;
+use crate::git::Commit;
 use crate::git::refs::ask_briefly;
 use crate::hook::landing::short;
 use crate::sign::attestation::repository_path;
@@ -41,6 +42,8 @@ pub enum Action {
     },
     /// Say `/landgate approve` in a comment.
     Approve,
+    /// Approve a pull request, on which the guarding of the gate's own workflow rests.
+    Endorse,
     /// Change the repository's protection, its default branch or its checks.
     Unprotect,
     /// Write to refs that are named only by the forge's own ids.
@@ -94,6 +97,11 @@ impl Session {
                     head: owned(options.value("match-head-commit sha")),
                     is_gitlab,
                 })
+            }
+            ["pr" | "mr", verb, ..]
+                if verb == "approve" || (verb == "review" && options.has("a approve")) =>
+            {
+                Some(Action::Endorse)
             }
             ["pr" | "mr" | "issue", "comment" | "review" | "note", ..] => {
                 let file = options.value("F body-file").map(|path| self.content(&state, path));
@@ -188,6 +196,10 @@ impl Session {
                 target: field(&["target_commitish", "ref", "target"]),
                 has_files: false,
             })
+        } else if is("approve_merge_request") && !is("unapprove_merge_request")
+            || (tool.contains("review") && input["event"] == "APPROVE")
+        {
+            Some(Action::Endorse)
         } else if is("delete_repository") {
             Some(Action::Unprotect)
         } else {
@@ -253,7 +265,7 @@ impl View {
 
     fn act(&mut self, remote: &str, action: Action) -> Result<()> {
         match action {
-            Action::Approve => Err(for_a_person(ONLY_A_PERSON)),
+            Action::Approve | Action::Endorse => Err(for_a_person("only a person approves")),
             Action::Unprotect => Err(for_a_person(
                 "changing the repository's protection or its checks would switch the gate off",
             )),
@@ -288,8 +300,12 @@ impl View {
             Action::Release { tag, target, has_files } => {
                 let name = format!("refs/tags/{tag}");
                 let named = target.as_deref().map(|it| self.on_forge(remote, it)).transpose()?;
-                // The forge makes a new tag on the default branch, but the local one shows what is meant.
-                for tip in [self.tip(&name)?, named].into_iter().flatten() {
+                let mut tips: Vec<Tip> = [self.tip(&name)?, named].into_iter().flatten().collect();
+                // Nothing shows what the tag is on the forge, so the release is taken to be of the work at hand.
+                if tips.is_empty() {
+                    tips.push(self.head()?);
+                }
+                for tip in tips {
                     self.send(remote, &name, Some(tip), false)?;
                 }
                 if has_files {
@@ -349,20 +365,22 @@ impl View {
             (base, branch, head) =
                 (Some(their_base), Some(their_branch), head.or(Some(their_head)));
         } else if is_number && head.is_none() {
-            let name = format!(
-                "refs/{}/{request}/head",
-                if is_gitlab { "merge-requests" } else { "pull" }
-            );
-            head = self
-                .git()
-                .remote_refs(remote, &[&name])
-                .and_then(|mut it| it.remove(&name))
-                .map(|it| it.0);
+            head = self.request_head(remote, &request, is_gitlab)?.map(|it| it.0);
         }
-        let pushed = branch
+        // A push earlier in the line will have moved the request on.
+        let is_its_branch = |name: &str| match (&branch, &head) {
+            (Some(branch), _) => name == format!("refs/remotes/origin/{branch}"),
+            (None, head) => {
+                name.starts_with("refs/remotes/")
+                    && self.gate().refs.get(name).is_some_and(|it| Some(&it.0) == head.as_ref())
+            }
+        };
+        let pushed = self
+            .overlay
+            .refs
             .iter()
-            .filter(|_| pinned.is_none())
-            .find_map(|it| self.overlay.refs.get(&format!("refs/remotes/origin/{it}"))?.clone());
+            .find(|(name, _)| pinned.is_none() && is_its_branch(name))
+            .and_then(|(_, tip)| tip.clone());
         let tip = match (pushed, head, branch) {
             (Some(tip), ..) => tip,
             (None, Some(head), _) => self.resolve(&head)?,
@@ -381,6 +399,33 @@ impl View {
             ));
         }
         self.forge_merge(remote, base.as_deref(), &tip)
+    }
+
+    /// A request's commit, from the ref that the forge keeps for it. On a remote without such refs
+    /// a request can only be of one of its branches, so a sole unlanded branch is the one.
+    fn request_head(&self, remote: &str, number: &str, is_gitlab: bool) -> Result<Option<Commit>> {
+        let folder = if is_gitlab { "refs/merge-requests" } else { "refs/pull" };
+        let name = format!("{folder}/{number}/head");
+        let Some(mut found) = self.git().remote_refs(remote, &[&name]) else { return Ok(None) };
+        if let Some(head) = found.remove(&name) {
+            return Ok(Some(head));
+        }
+        let all = self
+            .git()
+            .remote_refs(remote, &[&format!("{folder}/*"), "refs/heads/*"])
+            .unwrap_or_default();
+        let mut open = Vec::new();
+        for (name, tip) in all.into_iter().filter(|(name, _)| !self.gate().protects(name)) {
+            if name.starts_with(folder)
+                || open.len() > 1
+                || self.git().commit(tip.as_str())?.is_none()
+            {
+                return Ok(None);
+            } else if !self.git().reaches(&self.gate().landed(), &tip)? {
+                open.push(tip);
+            }
+        }
+        Ok(open.pop().filter(|_| open.is_empty()))
     }
 
     /// A request's target branch, source branch and commit, from the forge's own program.
@@ -426,6 +471,6 @@ impl View {
         self.expect_unmoved(remote, short(&name));
         let merged =
             self.repo.plan(Plan::Merge { ours: old.clone(), theirs: tip.clone(), message: None });
-        self.require("merging into", &name, &tracking, Some(&old), Some(&merged))
+        self.require("merging into", (&name, &tracking), Some(&old), Some(&merged), &[])
     }
 }

@@ -51,7 +51,7 @@ impl View {
                         short(name)
                     )));
                 }
-                self.require("moving", name, name, old.as_ref(), Some(&result))?;
+                self.require("moving", (name, name), old.as_ref(), Some(&result), &[])?;
             }
         }
         self.overlay.refs.insert(name.to_owned(), Some(result));
@@ -114,7 +114,15 @@ impl View {
         if self.may_protect(name, old.as_ref())?
             && !self.is_harmless(name, old.as_ref(), new.as_ref(), is_forced)?
         {
-            self.require("pushing to", name, &tracking(remote), old.as_ref(), new.as_ref())?;
+            // Without force, landed work has been let through already.
+            let accepted = if is_forced { self.accepted(name, old.is_some()) } else { Vec::new() };
+            self.require(
+                "pushing to",
+                (name, &tracking(remote)),
+                old.as_ref(),
+                new.as_ref(),
+                &accepted,
+            )?;
         }
         if is_branch {
             self.overlay.refs.insert(tracking(remote), new);
@@ -157,10 +165,10 @@ impl View {
     pub fn require(
         &self,
         verb: &str,
-        name: &str,
-        base: &str,
+        (name, base): (&str, &str),
         old: Option<&Tip>,
         new: Option<&Tip>,
+        accepted: &[Commit],
     ) -> Result<()> {
         let action = format!("{verb} {}", shown(short(name)));
         let real = |tip: Option<&Tip>| tip.map(|tip| self.repo.commit(tip)).transpose();
@@ -170,8 +178,7 @@ impl View {
         }
         let update =
             Update { name: name.to_owned(), old: old_commit.flatten(), new: new_commit.flatten() };
-        let Some(proposal) = self.gate().demand(&update, &self.accepted(name, old.is_some()))?
-        else {
+        let Some(proposal) = self.gate().demand(&update, accepted)? else {
             return Ok(());
         };
         let head = self.describe(new.unwrap_or(&Tip::Unknown), &proposal)?;
@@ -230,15 +237,16 @@ impl View {
             command = format!("cd {} && {command}", quoted(&self.git().root.to_string_lossy()));
         }
         proposal.standing(self.git())?.require(action, &command)?;
-        self.confirm_fetched()
+        self.confirm_fetched(|_| true)
     }
 
     /// A verdict is no good if a fetch in the same line is about to change what it was for.
-    pub fn confirm_fetched(&self) -> Result<()> {
+    pub fn confirm_fetched(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
+        let fetched = || self.overlay.fetched.iter().filter(|(_, branch)| matters(branch));
         let remotes: std::collections::BTreeSet<&String> =
-            self.overlay.fetched.iter().map(|(remote, _)| remote).collect();
+            fetched().map(|(remote, _)| remote).collect();
         for remote in remotes {
-            let branches = self.overlay.fetched.iter().filter(|(from, _)| from == remote);
+            let branches = fetched().filter(|(from, _)| from == remote);
             let names: Vec<String> =
                 branches.map(|(_, branch)| format!("refs/heads/{branch}")).collect();
             let asked: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -248,7 +256,7 @@ impl View {
                 if names.contains(&name) && self.gate().refs.get(&tracking) != Some(&tip) {
                     return Err(hinted(
                         format!(
-                            "{} has moved since it was last fetched, so the stored verdict is for other commits",
+                            "{} has moved since it was last fetched, so what this would bring in has no verdict",
                             short(&tracking)
                         ),
                         format!(

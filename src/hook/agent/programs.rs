@@ -135,6 +135,7 @@ impl Session {
                 self.refuse_if_gated(&state, "uninstalling landgate would switch the gate off")?;
                 Ok(self.opaque(state))
             }
+            "npm" | "pnpm" | "yarn" | "bun" => self.package_script(name, args, state),
             _ if path.contains('/') && is_shell_script(&self.content(&state, path)) => {
                 self.subshell(state, |session, state| session.script(path, args, state))
             }
@@ -196,7 +197,8 @@ impl Session {
     }
 
     fn shell(&mut self, args: &[String], state: State) -> Result<Paths> {
-        let options = Options::leading(args, "o O rcfile init-file");
+        let switched_off = args.iter().take_while(|it| it.starts_with('+')).count();
+        let options = Options::leading(&args[switched_off..], "o O rcfile init-file");
         let rest = options.operands.get(1..).unwrap_or_default();
         if options.has("n") {
             return Ok(state.ends(None));
@@ -225,18 +227,27 @@ impl Session {
         let text = self.content(&state, path);
         let is_on_disk =
             !path.starts_with("/dev/") && !self.written.contains_key(&state.path(path));
-        let outer = (self.in_script, self.budget);
-        self.in_script |= is_on_disk;
         state.set("0", path);
         state.set("BASH_SOURCE", path);
-        let paths = self.with_arguments(arguments, state.clone(), |session, state| {
-            session.source(&text, state)
-        });
-        self.in_script = outer.0;
+        self.stored_script(&text, is_on_disk, arguments, state)
+    }
+
+    pub fn stored_script(
+        &mut self,
+        text: &str,
+        is_on_disk: bool,
+        arguments: &[String],
+        state: State,
+    ) -> Result<Paths> {
+        let (was_in_script, budget) = (self.in_script, self.budget);
+        self.in_script |= is_on_disk;
+        let paths = self
+            .with_arguments(arguments, state.clone(), |session, state| session.source(text, state));
+        self.in_script = was_in_script;
         match paths {
             Err(error) if is_on_disk && error.is::<TooMuch>() => {
                 // The rest of the line still has to be followed.
-                self.budget = outer.1 / 2;
+                self.budget = budget / 2;
                 Ok(self.opaque(state))
             }
             paths => paths,

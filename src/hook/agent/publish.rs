@@ -1,11 +1,13 @@
 //! Package publishing, which ships the working tree.
 
 use anyhow::Result;
+use serde_json::Value;
 
-use super::Session;
 use super::builtins::enter;
+use super::files::Edit;
 use super::options::{Options, is_among};
-use super::state::State;
+use super::state::{Paths, State};
+use super::{Session, UNKNOWN};
 
 /// Programs, and the first operands with which they publish.
 const PUBLISHERS: &[(&str, &str)] = &[
@@ -91,6 +93,45 @@ fn options(name: &str, args: &[String]) -> Options {
 }
 
 impl Session {
+    /// A package manager's other verbs: a script of `package.json`, or a new version with its tag.
+    pub fn package_script(&mut self, name: &str, args: &[String], state: State) -> Result<Paths> {
+        let options = options(name, args);
+        let paths = self.subshell(state, |session, mut state| {
+            if let Some(folder) = options.value(FOLDERS) {
+                enter(&mut state, folder);
+            }
+            let script = match options.words()[..] {
+                ["version", _, ..] => {
+                    session.write(&state, "package.json", Edit::unknown())?;
+                    let tags = !options.has("no-git-tag-version")
+                        && options.value("git-tag-version") != Some("false");
+                    let line = format!("git commit -am Version; git tag -am Version v{UNKNOWN}");
+                    return session.source(if tags { &line } else { "" }, state);
+                }
+                ["run" | "run-script", script, ..] => script,
+                [script, ..] if name != "npm" => script,
+                _ => return Ok(state.ends(Some(true))),
+            };
+            let manifest: Value =
+                serde_json::from_str(&session.content(&state, "package.json")).unwrap_or_default();
+            let steps = ["pre", "", "post"]
+                .map(|when| manifest["scripts"][format!("{when}{script}")].as_str());
+            let passed = options.separator.map_or(&[][..], |at| &options.operands[at..]);
+            let lines = [
+                steps[0].map(str::to_owned),
+                steps[1].map(|it| format!("{it} \"$@\"")),
+                steps[2].map(str::to_owned),
+            ];
+            session.stored_script(
+                &lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+                true,
+                passed,
+                state,
+            )
+        })?;
+        self.then(paths, |session, state| Ok(session.opaque(state)))
+    }
+
     pub fn publish(&mut self, name: &str, args: &[String], state: &State) -> Result<()> {
         let (options, mut state) = (options(name, args), state.clone());
         let manifest = options.value("manifest-path").map(|path| format!("{path}/.."));

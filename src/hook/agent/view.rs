@@ -163,8 +163,9 @@ impl View {
         } else if self.is_foreign && name.starts_with("refs/heads/") {
             return self.tip(&format!("refs/remotes/origin/{}", short(name)));
         } else if name.starts_with("refs/tags/") {
-            let tag = self.repo.tags()?.iter().find(|(tag, ..)| tag == name);
-            return Ok(tag.map(|(_, commit, _)| Tip::Known(commit.clone())));
+            let tags = self.repo.tags()?;
+            let at = tags.binary_search_by(|(tag, ..)| tag.as_str().cmp(name)).ok();
+            return Ok(at.map(|at| Tip::Known(tags[at].1.clone())));
         }
         Ok(self.gate().refs.get(name).cloned().map(Tip::Known))
     }

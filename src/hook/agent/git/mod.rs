@@ -17,6 +17,7 @@ use super::world::{Made, Tip};
 use super::{Session, UNKNOWN, is_known};
 use crate::hook::landing::quoted;
 use crate::hook::place::Place;
+use crate::process;
 
 /// Verbs that move no branch and change no tracked file. Git lets no alias hide them.
 const READING: &str = "status log diff show grep blame annotate shortlog describe reflog whatchanged cherry range-diff \
@@ -62,6 +63,12 @@ impl Session {
     }
 
     fn verb(&mut self, verb: &str, args: &[String], mut state: State) -> Result<Paths> {
+        if verb == "lfs"
+            && Options::mixed(args, "").has("f force")
+            && args.iter().any(|it| is_among(it, "install update"))
+        {
+            self.refuse_if_gated(&state, "this would overwrite the gate's pre-push hook")?;
+        }
         let is_reading = is_among(verb, READING) || query::only_lists(verb, args);
         if is_reading {
             let answer = self.query(verb, args, &state)?;
@@ -73,9 +80,10 @@ impl Session {
             });
         }
         state.print(UNKNOWN);
-        if is_among(verb, "rm mv") && !Options::mixed(args, "").has("cached n dry-run") {
-            for path in Options::mixed(args, "").operands {
-                self.guard_file(&state, &path, &Edit::Remove)?;
+        self.guard_removals(verb, args, &state)?;
+        if verb == "rebase" {
+            for line in Options::abbreviated(args, "x exec").values("x exec") {
+                self.child(line, state.clone())?;
             }
         }
         if !self.asks_git && self.can_wait(verb, args, &state) {
@@ -103,6 +111,35 @@ impl Session {
         };
         let failure = if ending == Ending::Likely { Flow::Mishap } else { Flow::Failure };
         Ok(vec![after.with(Flow::Success), state.with(failure)])
+    }
+
+    /// Judge the files that a verb deletes. The agents' settings are often not yet committed.
+    fn guard_removals(&mut self, verb: &str, args: &[String], state: &State) -> Result<()> {
+        let options = Options::abbreviated(args, "e exclude");
+        let mut paths = Vec::new();
+        if is_among(verb, "rm mv") && !options.has("cached n dry-run") {
+            paths = options.operands;
+        } else if verb == "clean"
+            && options.has("f force")
+            && !options.has("n dry-run i interactive")
+            && args.iter().all(|it| is_known(it))
+            && let Some(view) =
+                self.view(state)?.filter(|view| view.folder.is_dir() && !view.is_lost)
+        {
+            let mut command = view.git().command(&["-C"]);
+            command.arg(&view.folder).args(["clean", "--dry-run"]).env("LC_ALL", "C");
+            command.args(
+                ["d", "x", "X"].iter().filter(|it| options.has(it)).map(|it| format!("-{it}")),
+            );
+            command.args(options.values("e exclude").iter().map(|it| format!("--exclude={it}")));
+            let listing = process::capture(command.arg("--").args(&options.operands), b"")?.stdout;
+            paths.extend(
+                String::from_utf8_lossy(&listing)
+                    .lines()
+                    .filter_map(|it| Some(it.strip_prefix("Would remove ")?.to_owned())),
+            );
+        }
+        paths.iter().try_for_each(|path| self.guard_file(state, path, &Edit::Remove))
     }
 
     /// Whether the first pass can step over a command: on its own it cannot be refused.

@@ -17,16 +17,24 @@ pub fn only_lists(verb: &str, args: &[String]) -> bool {
     let options = || {
         Options::abbreviated(
             args,
-            "contains no-contains merged no-merged points-at format sort f file type default",
+            "contains no-contains merged no-merged points-at format sort f file type default comment value m",
         )
     };
     match verb {
         "branch" | "tag" => {
-            let options = Options::abbreviated(args, "format sort");
-            let writes = options.has(
-                "d D delete m M move c C copy u set-upstream-to unset-upstream edit-description",
+            let options = Options::abbreviated(
+                args,
+                if verb == "tag" {
+                    "format sort m message F file u local-user cleanup trailer"
+                } else {
+                    "format sort"
+                },
             );
-            let lists = options.has("l list contains merged no-merged points-at show-current")
+            let writes = options.has(
+                "d D delete m message M move c C copy u set-upstream-to unset-upstream edit-description",
+            );
+            let lists = options
+                .has("l list contains no-contains merged no-merged points-at show-current")
                 && !options.has("f force");
             !writes && (lists || options.operands.is_empty())
         }

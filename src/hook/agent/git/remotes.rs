@@ -433,7 +433,15 @@ impl View {
     pub(super) fn pull(&mut self, args: &[String]) -> Result<()> {
         let options = Options::abbreviated(args, FETCH_VALUED);
         let sources = self.fetch(&options)?;
-        self.merge_in(&sources, &options, None)
+        self.merge_in(&sources, &options, None)?;
+        // A branch that had landed when it was last fetched may have grown since.
+        let protects = |branch: &str| self.gate().protects(&format!("refs/heads/{branch}"));
+        let is_pulled =
+            |branch: &str| options.operands.iter().skip(1).any(|it| short(it) == branch);
+        if self.branch().is_some_and(protects) {
+            self.confirm_fetched(|branch| is_pulled(branch) && !protects(branch))?;
+        }
+        Ok(())
     }
 
     pub(super) fn remote(&mut self, args: &[String]) -> Result<()> {
