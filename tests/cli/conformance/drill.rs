@@ -61,3 +61,16 @@ fn code_that_no_runner_knows_fails_the_drill_and_no_code_at_all_does_not() {
     let ran = drill(&Repo::new(&[("NOTES.md", "A note.\n")]));
     assert_eq!((ran.code, &*checks(&ran, "caught")), (0, "policy"));
 }
+
+#[test]
+fn the_drill_works_on_inline_rust_tests_with_no_policy_file() {
+    let source = "pub fn charge(amount: u32) -> u32 {\n    amount + 1\n}\n\n#[test]\nfn adds_a_fee() {\n    assert_eq!(charge(2), 3);\n}\n";
+    let manifest = "[package]\nname = \"pay\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let ran = drill(&Repo::new(&[("Cargo.toml", manifest), ("src/lib.rs", source)]));
+    assert_eq!(
+        (ran.code, &*checks(&ran, "caught")),
+        (0, "tests tamper red-green mutation policy"),
+        "{ran:#?}"
+    );
+    assert_eq!(checks(&ran, "off"), "requirements findings backlog coordination conformance");
+}
