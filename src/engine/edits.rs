@@ -63,10 +63,10 @@ impl Tests {
     /// The line and the text of a test.
     fn definition(&self, name: &str) -> Option<(usize, String)> {
         let (source, item) = (self.source.as_ref()?, self.named(name).pop()?);
-        Some((
-            source.line(item.span.start),
-            source.text[item.comments_start..item.span.end].to_owned(),
-        ))
+        let (text, own_name) = (&source.text, name.rsplit("::").next().unwrap_or(name));
+        let named_at = item.span.start + text[item.span.clone()].find(own_name).unwrap_or(0);
+        let start = text[..item.comments_start].trim_end_matches([' ', '\t']).len();
+        Some((source.line(named_at), text[start..item.span.end].to_owned()))
     }
 }
 

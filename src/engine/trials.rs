@@ -120,6 +120,8 @@ impl Trials<'_, '_> {
             green.tests().map(|test| &test.case),
             order.needs.every_receipt,
         )?;
+        let failing = green.tests().filter(|test| test.outcome.failure().is_some());
+        edits.study(group.workshop, failing.map(|test| &test.case), true)?;
         let mut tests = green.record(&edits, &plan);
         let nothing_ran = tests.iter().all(|test| test.outcome == Outcome::Skipped)
             && (thorough || !green.fields.is_empty());
@@ -177,7 +179,11 @@ impl Trials<'_, '_> {
             && self.evidence.source_changed
             && order.wants(Tamper);
         red.run(tests, |test| match test.outcome {
-            Outcome::Passed => receipts && test.edit != Edit::Unchanged,
+            Outcome::Passed => {
+                receipts
+                    && (test.edit != Edit::Unchanged
+                        || order.needs.every_receipt && test.reaches_change)
+            }
             Outcome::Failed(_) => order.wants(Tests),
             Outcome::Skipped => may_be_silenced && test.edit == Edit::Unchanged,
         })?;

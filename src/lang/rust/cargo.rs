@@ -34,6 +34,8 @@ const FORK_LINTS: [&str; 6] = [
     "unused_qualifications",
     "redundant_semicolons",
 ];
+/// Keeping the doctests' programs is an unstable option of rustdoc, so it alone is told to accept those.
+const RUSTDOC: &str = r#"RUSTC_BOOTSTRAP=1 exec rustdoc "$@" -Zunstable-options --persist-doctests "$LANDGATE_DOCTESTS/$CARGO_PKG_NAME""#;
 /// Given to cargo as the runner of its test programs. It notes how each would start, and starts none.
 const NOTE_LAUNCH: &str = "#!/bin/sh\n[ -z \"$LANDGATE_LAUNCHES\" ] || { printf '%s\\0%s\\0' \"$1\" \"$(pwd)\"; env -0; } >\"$LANDGATE_LAUNCHES/$$\"\n";
 
@@ -142,7 +144,7 @@ impl<'a> Cargo<'a> {
     }
 
     /// An executable whose path is named by its text.
-    pub fn script(&self, text: &str) -> Result<PathBuf> {
+    fn script(&self, text: &str) -> Result<PathBuf> {
         let path = self.folder("scripts")?.join(short_id([text]));
         if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
             write_atomically(&path, text.as_bytes())?;
@@ -155,12 +157,10 @@ impl<'a> Cargo<'a> {
     pub fn test(&self, side: Side, top: &Path, mixed: bool, forked: bool) -> Result<Command> {
         // Cargo keeps the workspace's artefacts apart for each wrapper, and shares the dependencies'.
         // So no side can ever run another's code, whatever the files' times are.
-        let mut flags: Vec<String> = FORK_LINTS
-            .iter()
-            .filter(|_| forked)
-            .map(|lint| format!("--force-warn={lint}"))
-            .collect();
+                let mut flags: Vec<String> = FORK_LINTS.iter().filter(|_| forked).map(|lint| format!("--force-warn={lint}")).collect();
         flags.extend(mixed.then(|| "--cap-lints=allow".to_owned()));
+        let rustdoc = self.script(&format!("#!/bin/sh\n{RUSTDOC} {}\n", flags.join(" ")))?;
+
         let wrapper =
             self.script(&format!("#!/bin/sh\n# {side}\nexec \"$@\" {}\n", flags.join(" ")))?;
         let mut command = self.workshop.supervisor.command("cargo", &top.join(&self.root));
@@ -179,7 +179,7 @@ impl<'a> Cargo<'a> {
             .env("CARGO_TARGET_DIR", &target)
             .env("CARGO_BUILD_BUILD_DIR", &target)
             .env("RUSTC_WORKSPACE_WRAPPER", wrapper);
-        command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_PROFILE_TEST_DEBUG", "0");
+        command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_PROFILE_TEST_DEBUG", "0").env("RUSTDOC", rustdoc);
         Ok(command)
     }
 
@@ -378,7 +378,7 @@ fn programs(launches: &Path, artifacts: &[Artifact]) -> Result<Vec<Program>> {
         let variables = fields.filter_map(|entry| entry.split_once_str("=")).filter(|(name, _)| {
             !matches!(
                 *name,
-                b"LANDGATE_LAUNCHES" | b"RUSTC_WORKSPACE_WRAPPER" | b"CARGO_BUILD_BUILD_DIR"
+                b"LANDGATE_LAUNCHES" | b"RUSTC_WORKSPACE_WRAPPER" | b"RUSTDOC" | b"CARGO_BUILD_BUILD_DIR"
             )
         });
         programs.push(Program {

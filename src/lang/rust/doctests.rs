@@ -15,9 +15,6 @@ use crate::lang::outline::line_at;
 use crate::lang::runner::Case;
 use crate::store::write_atomically;
 
-/// Keeping the programs is an unstable option of rustdoc, so it alone is told to accept those.
-const RUSTDOC: &str = "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc \"$@\" -Zunstable-options --persist-doctests \"$LANDGATE_DOCTESTS/$CARGO_PKG_NAME\"\n";
-
 #[derive(Serialize, Deserialize)]
 pub struct Doctest {
     pub path: String,
@@ -86,7 +83,7 @@ pub fn build(
     command
         .args(["--doc", "--no-fail-fast"])
         .args(cargo.without_running(top)?)
-        .env("RUSTDOC", cargo.script(RUSTDOC)?)
+        
         .env("LANDGATE_DOCTESTS", folder);
     let filters =
         files.into_iter().flatten().filter_map(|path| relative(&top.join(path), &workspace));

@@ -1,0 +1,236 @@
+#!/usr/bin/env python3
+"""Times landgate beside the tuned mutation tools, on real changes, in turn on this machine.
+
+Cold means that nothing was built or cached; warm, that the same command ran just before. No tool
+may reuse a test's outcome. The peers are installed on first use, which takes some minutes.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from releases import ENVIRONMENT, HOME, UNTRACKED, Case, build, call, load
+
+JOBS = str(os.cpu_count())
+NO_DEBUG_INFO = "CARGO_PROFILE_DEV_DEBUG=none CARGO_PROFILE_TEST_DEBUG=none"
+Verdict = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Peer:
+    package: str
+    # Writes the peer's settings for a change, and returns its shell line.
+    prepare: Callable[[Case, Verdict], str]
+    # Finds the number of mutants in its output.
+    count: str
+    # Removes its record of outcomes, and keeps its builds.
+    forget: str = ":"
+
+
+def hunks(case: Case, verdict: Verdict) -> list[tuple[str, int, int]]:
+    """The changed lines of each file that has mutants."""
+    found = []
+    for path in sorted({mutant["path"] for mutant in verdict["mutation"]["mutants"]}):
+        diff = call(case.repo, "git", "diff", "--unified=0", "main", "change", "--", path)
+        for start, length in re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? ", diff, re.MULTILINE):
+            if length != "0":
+                found.append((path, int(start), int(start) + int(length or 1) - 1))
+    return found
+
+
+def irradiate(_case: Case, _verdict: Verdict) -> str:
+    tuned = "--pytest-args=-x --pytest-args=--tb=no --timeout-multiplier 3 --no-cache"
+    return f". .venv/bin/activate; irradiate run --diff main --workers {JOBS} {tuned}"
+
+
+def mutmut(case: Case, verdict: Verdict) -> str:
+    mutants = [mutant for mutant in verdict["mutation"]["mutants"] if mutant["function"]]
+    paths = "\n    ".join(sorted({mutant["path"] for mutant in mutants}))
+    with (case.repo / "setup.cfg").open("a", encoding="utf-8") as settings:
+        settings.write(f"\n[mutmut]\nsource_paths=src\nonly_mutate={paths}\nprocess_isolation=forkserver\n")
+        settings.write("also_copy=.pytest.ini\n    docs\n")
+    globs = set()
+    for mutant in mutants:
+        module = mutant["path"].removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
+        owner, _, name = mutant["function"].rpartition(".")
+        function = f"xǁ{owner}ǁ{name}" if owner else f"x_{name}"
+        globs.add(f"'{module.replace('/', '.')}.{function}__mutmut_*'")
+    return f". .venv/bin/activate; mutmut run --max-children {JOBS} {' '.join(sorted(globs))}"
+
+
+def in_diff(command: str) -> Callable[[Case, Verdict], str]:
+    def prepare(case: Case, _verdict: Verdict) -> str:
+        diff = case.repo / ".git/change.diff"
+        diff.write_text(call(case.repo, "git", "diff", "main", "change"), encoding="utf-8")
+        return f"{NO_DEBUG_INFO} {command} --minimum-test-timeout 2 --in-diff {diff}"
+
+    return prepare
+
+
+def stryker(case: Case, verdict: Verdict) -> str:
+    settings = {
+        "testRunner": case.runner,
+        "coverageAnalysis": "perTest",
+        "concurrency": int(JOBS),
+        "reporters": ["clear-text"],
+        "mutate": [f"{path}:{start}-{end}" for path, start, end in hunks(case, verdict)],
+        "tap": {"testFiles": case.test.split()[2:]},
+    }
+    (case.repo / "stryker.conf.json").write_text(json.dumps(settings), encoding="utf-8")
+    return "node_modules/.bin/stryker run"
+
+
+def mewt(case: Case, verdict: Verdict) -> str:
+    paths = " ".join(sorted({path for path, _, _ in hunks(case, verdict)}))
+    return f"mewt run {paths} --test.cmd 'go test -vet=off -failfast ./...' --test.timeout 5"
+
+
+GAMMA = "cargo gamma run --memory off --no-relaunch --profile release"
+PEERS = {
+    "irradiate": Peer("irradiate==0.4.3", irradiate, r"(\d+) mutants"),
+    "mutmut": Peer("mutmut==3.10.0", mutmut, r"(\d+)/\d+ +🎉", "find mutants -name '*.meta' -delete"),
+    "cargo-gamma": Peer("cargo-gamma@0.4.0", in_diff(GAMMA), r"(\d+) mutants"),
+    "cargo-mutants": Peer("cargo-mutants@27.1.0", in_diff(f"cargo mutants -j{JOBS} --cargo-arg=--tests"), r"(\d+) mutants tested"),
+    "stryker": Peer("@stryker-mutator/core@9.6.1", stryker, r"with (\d+) mutant"),
+    "mewt": Peer("mewt@4.0.0", mewt, r"(\d+) mutants", "rm -f mewt.sqlite*"),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    # Of the tool's own process, without the compilers and tests that it starts.
+    peak_mb: float
+    output: str
+    status: int
+
+
+def timed(case: Case, line: str) -> Run:
+    *before, last = line.split("; ")
+    script = "; ".join([*before, f"exec env {last}"])
+    environment = ENVIRONMENT | {"LANDGATE_CACHE_DIR": str(HOME / "cache")}
+    peak = 0
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        started = time.perf_counter()
+        child = subprocess.Popen(["bash", "-c", script], cwd=case.repo, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        while child.poll() is None:
+            status = Path(f"/proc/{child.pid}/status").read_text(encoding="utf-8")
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
+            time.sleep(0.01)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        return Run(seconds, peak / 1024, output.read(), child.returncode)
+
+
+def reset(case: Case) -> None:
+    call(case.repo, "git", "reset", "--hard")
+    call(case.repo, "git", "clean", "-xdff", *(f"--exclude=/{name}" for name in UNTRACKED[:2]))
+    shutil.rmtree(HOME / "cache", ignore_errors=True)
+    shutil.rmtree(HOME / "go-build", ignore_errors=True)
+    # The standard library is built once on any machine that has run Go, so it stays.
+    if case.registry == "debian":
+        shutil.copytree(HOME / "go-std", HOME / "go-build")
+
+
+def row(case: Case, what: str, runs: list[Run], mutants: int | None) -> None:
+    cold, warm = runs[0].seconds, runs[-1].seconds
+    rate = f"{mutants / warm:.1f}" if mutants else ""
+    memory = f"{max(run.peak_mb for run in runs):.0f}"
+    cells = [case.name, what, f"{cold:.2f}", f"{warm:.2f}", str(mutants or ""), rate, memory]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def install(case: Case) -> None:
+    packages = [PEERS[name].package for name in case.peers]
+    if case.registry in ("crates", "debian"):
+        for name, package in zip(case.peers, packages, strict=True):
+            if not (HOME / "tools/bin" / name).exists():
+                call(HOME, "cargo", "install", "--locked", package, "--root", str(HOME / "tools"))
+    if case.runner:
+        packages.append(f"@stryker-mutator/{case.runner}-runner@9.6.1")
+    build(case, packages)
+    if case.registry == "debian" and not (HOME / "go-std").exists():
+        call(case.repo, "env", f"GOCACHE={HOME}/go-std", "go", "build", "std")
+
+
+def gate(case: Case, line: str, what: str) -> Verdict:
+    reset(case)
+    runs = [timed(case, line), timed(case, line)]
+    verdict: Verdict = json.loads(runs[-1].output)
+    if verdict["decision"] == "undecided":
+        raise SystemExit(f"{case.name} is undecided: {verdict['problems'][0]}")
+    row(case, what, runs, verdict["mutation"]["total"])
+    return verdict
+
+
+def one_more_test(case: Case, check: str) -> None:
+    """The agent's loop: the whole check has just run, and a test is added to a changed file."""
+    added = {
+        "pypi": ("tests/test_one_more.py", "def test_one_more():\n    assert len('a') == 1\n"),
+        "crates": ("tests/one_more.rs", '#[test]\nfn one_more() {\n    assert_eq!("a".len(), 1);\n}\n'),
+    }
+    if case.registry in added:
+        path, text = added[case.registry]
+        (case.repo / path).parent.mkdir(exist_ok=True)
+        (case.repo / path).write_text(text, encoding="utf-8")
+        run = timed(case, check.replace(" --head change", ""))
+        print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |", flush=True)
+
+
+def measure(case: Case, binary: str, parts: list[str]) -> None:
+    check = f"{binary} check --base main --head change --format json"
+    if "plain" in parts:
+        reset(case)
+        row(case, "plain tests", [timed(case, case.plain_tests) for _ in range(2)], None)
+    verdict = gate(case, f"{check} --only mutation", "landgate, mutation")
+    if "jobs" in parts:
+        alone = json.loads(timed(case, f"{check} --only mutation --jobs 1").output)
+        one, all_cores = (it["timings"]["steps_ms"]["mutants"] / 1000 for it in (alone, verdict))
+        print(f"| {case.name} | mutants step, 1 worker against {JOBS} | | {one:.2f} / {all_cores:.2f} | | | |")
+    if "whole" in parts:
+        gate(case, check, "landgate, whole check")
+        one_more_test(case, check)
+    for name in case.peers if "peers" in parts else []:
+        peer = PEERS[name]
+        reset(case)
+        line = peer.prepare(case, verdict)
+        runs = [timed(case, line)]
+        # cargo-mutants keeps nothing, so it has no warm run.
+        if name != "cargo-mutants":
+            call(case.repo, "bash", "-c", peer.forget)
+            runs.append(timed(case, line))
+        (HOME / f"{case.name}-{name}.log").write_text("".join(run.output for run in runs), encoding="utf-8")
+        counts = re.findall(peer.count, runs[0].output)
+        row(case, name if counts else f"{name} (failed, status {runs[0].status})", runs, max(map(int, counts), default=None))
+    reset(case)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", default="landgate", help="the gate to time")
+    parser.add_argument("--parts", default="plain,jobs,whole,peers", help="what else to time, or `install` alone")
+    parser.add_argument("names", nargs="*", help="cases, or the starts of their names; all by default")
+    arguments = parser.parse_args()
+    cases = [case for case in load() if case.name.startswith(tuple(arguments.names) or "")]
+    HOME.mkdir(exist_ok=True)
+    ENVIRONMENT["GOCACHE"] = str(HOME / "go-build")
+    for case in cases:
+        install(case)
+    if arguments.parts == "install":
+        return
+    print("| Case | What | Cold s | Warm s | Mutants | Mutants/s, warm | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
+    for case in cases:
+        measure(case, os.path.abspath(shutil.which(arguments.bin) or arguments.bin), arguments.parts.split(","))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+use super::{LIB, count, fix, krate, manifest, receipts};
+use crate::repo::{Ran, Repo};
+
+#[test]
+fn an_inline_fix_passes_in_old_and_new_editions_under_strict_lints() {
+    let lints = "//! Fees.\n#![no_std]\n#![forbid(unsafe_code)]\n#![deny(warnings, missing_docs, unused_qualifications)]\n\n/// The fee.\n";
+    for edition in ["2015", "2024"] {
+        let repo = krate(edition, &[("src/lib.rs", &format!("{lints}{LIB}"))]);
+        fix(&repo, "src/lib.rs");
+        let verdict = repo.commit("fix: charge from the third day").check(&[]);
+        assert_eq!(
+            receipts(verdict.assert_pass()),
+            ["src/lib.rs::tests::the_third_day_costs assertion"]
+        );
+        assert!(
+            count(&verdict, "killed") >= 5 && count(&verdict, "survived") == 0,
+            "{:#}",
+            verdict.0
+        );
+    }
+}
+
+#[test]
+fn a_doctest_is_a_receipt_and_a_killer_whether_or_not_rustdoc_merges_it() {
+    let old = "/// ```should_panic\n/// library::late_fee(99);\n/// ```\npub fn late_fee(days: u32) -> u32 {\n    assert!(days < 99);\n    if days > 3 { 500 } else { 0 }\n}\n";
+    let example = "/// ```\n/// assert_eq!(library::late_fee(2), 0);\n/// assert_eq!(library::late_fee(3), 500);\n/// assert_eq!(library::late_fee(4), 500);\n/// ```\npub fn";
+    for edition in ["2021", "2024"] {
+        let repo = krate(edition, &[("src/lib.rs", old)]);
+        repo.edit("src/lib.rs", "days > 3", "days >= 3").edit("src/lib.rs", "pub fn", example);
+        let verdict = repo.commit("fix: charge from the third day").check(&[]);
+        assert_eq!(
+            receipts(verdict.assert_pass()),
+            ["src/lib.rs::doctest 2 of late_fee (line 4) assertion"]
+        );
+        assert_eq!(count(&verdict, "killed"), count(&verdict, "total"));
+    }
+}
+
+#[test]
+fn tests_that_a_macro_makes_earn_receipts() {
+    let table = "macro_rules! fee {\n    ($name:ident, $days:expr, $fee:expr) => {\n        #[test]\n        fn $name() {\n            assert_eq!(library::late_fee($days), $fee);\n        }\n    };\n}\nfee!(two, 2, 0);\n";
+    let repo = krate("2021", &[("src/lib.rs", LIB), ("tests/fees.rs", table)]);
+    repo.edit("src/lib.rs", "days > 3", "days >= 3")
+        .write("tests/fees.rs", format!("{table}fee!(three, 3, 500);\n"));
+    let verdict = repo.commit("fix: charge from the third day").check(&[]);
+    assert_eq!(receipts(verdict.assert_pass()), ["tests/fees.rs::three assertion"]);
+}
+
+#[test]
+fn only_the_members_that_a_change_can_affect_are_built() {
+    let repo = Repo::new(&[
+        ("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\nresolver = \"2\"\n"),
+        ("crates/fees/Cargo.toml", &manifest("fees", "2021", "")),
+        ("crates/fees/src/lib.rs", LIB),
+        (
+            "crates/desk/Cargo.toml",
+            &manifest("desk", "2021", "[dependencies]\nfees = { path = \"../fees\" }\n"),
+        ),
+        (
+            "crates/desk/src/lib.rs",
+            "#[test]\nfn three_days_are_free() {\n    assert_eq!(fees::late_fee(3), 0);\n}\n",
+        ),
+        ("crates/broken/Cargo.toml", &manifest("broken", "2021", "")),
+        ("crates/broken/src/lib.rs", "compile_error!(\"unrelated\");\n"),
+    ]);
+    fix(&repo, "crates/fees/src/lib.rs");
+    repo.check(&[]).assert("block", &["tests-failing"]).problem("block", "three_days_are_free");
+}
+
+#[test]
+fn code_behind_a_feature_is_named_until_policy_turns_it_on() {
+    let source = format!(
+        "#[cfg(feature = \"fees\")]\npub mod fees {{\n{LIB}}}\n#[test]\nfn builds() {{\n    assert!(!module_path!().is_empty());\n}}\n"
+    );
+    let manifest = manifest("library", "2021", "[features]\nfees = []\n");
+    for policy in ["", "[cargo]\nargs = [\"--all-features\"]\n"] {
+        let repo = Repo::new(&[
+            ("Cargo.toml", &manifest),
+            ("src/lib.rs", &source),
+            ("landgate.toml", policy),
+        ]);
+        fix(&repo, "src/lib.rs");
+        let verdict = repo.commit("fix: charge from the third day").check(&[]);
+        if policy.is_empty() {
+            verdict
+                .assert("undecided", &["code-not-checked"])
+                .problem("undecided", "feature that is off");
+        } else {
+            assert_eq!(receipts(verdict.assert_pass()).len(), 1);
+        }
+    }
+}
+
+#[test]
+fn mutants_that_do_not_compile_are_unviable_and_a_const_fn_is_still_judged() {
+    let source = "use std::time::{Duration, Instant};\n\npub const GRACE: u32 = double(2);\n\npub const fn double(n: u32) -> u32 {\n    n * 2\n}\n\npub fn due(from: Instant, days: u32) -> Instant {\n    from + Duration::from_secs(86_400) * days\n}\n";
+    let test = "use std::time::Instant;\n\n#[test]\nfn doubles() {\n    assert_eq!((library::GRACE, library::double(5)), (4, 10));\n}\n\n#[test]\nfn is_due() {\n    let now = Instant::now();\n    assert_eq!((library::due(now, 2) - now).as_secs(), 172_800);\n}\n";
+    let repo = krate(
+        "2021",
+        &[
+            (
+                "src/lib.rs",
+                &source.replace("n * 2", "n + n").replace(" * days", ".saturating_mul(days)"),
+            ),
+            ("tests/due.rs", test),
+        ],
+    );
+    repo.write(
+        "src/lib.rs",
+        format!("{source}\npub fn tag(name: String, end: &str) -> String {{\n    name + end\n}}\n"),
+    );
+    repo.write(
+        "tests/tag.rs",
+        "#[test]\nfn tags() {\n    assert_eq!(library::tag(\"a\".into(), \"b\"), \"ab\");\n}\n",
+    );
+    let verdict = repo.check(&[]);
+    let mutants = verdict.assert_pass().0["mutation"]["mutants"].as_array().unwrap();
+    let statuses = |function: &str| {
+        mutants
+            .iter()
+            .filter(|it| it["function"] == function)
+            .map(|it| it["status"].as_str().unwrap())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(statuses("tag"), ["killed", "unviable"]);
+    assert!(statuses("double").len() > 2 && statuses("double").iter().all(|&it| it == "killed"));
+    assert_eq!(repo.check(&[]).0["mutation"], verdict.0["mutation"]);
+}
+
+#[test]
+fn a_program_started_with_an_empty_environment_still_meets_its_mutants() {
+    let main = "fn main() {\n    let days = std::env::args().count();\n    println!(\"{}\", days > 3);\n}\n";
+    let test = "fn late(days: usize) -> Vec<u8> {\n    let mut command = std::process::Command::new(env!(\"CARGO_BIN_EXE_library\"));\n    command.env_clear().args(vec![\"x\"; days - 1]).output().unwrap().stdout\n}\n\n#[test]\nfn late_from_three() {\n    assert_eq!([late(2), late(3), late(4)].concat(), b\"false\\ntrue\\ntrue\\n\");\n}\n";
+    let repo = krate("2021", &[("src/main.rs", main)]);
+    repo.edit("src/main.rs", "days > 3", "days >= 3").write("tests/cli.rs", test);
+    let verdict = repo.commit("fix: late from the third day").check(&[]);
+    assert_eq!(receipts(verdict.assert_pass()), ["tests/cli.rs::late_from_three assertion"]);
+    assert_eq!(count(&verdict, "killed"), count(&verdict, "total"));
+}
+
+#[test]
+fn a_fix_for_a_hang_earns_a_receipt_and_endless_mutants_are_kills() {
+    let source = "pub fn digits(mut n: u64) -> u64 {\n    let mut count: u64 = 1;\n    while n != 1 {\n        n /= 10;\n        count = count.wrapping_add(1);\n    }\n    count\n}\n";
+    let repo = krate("2021", &[("src/lib.rs", source)]);
+    repo.edit("src/lib.rs", "n != 1", "n > 9");
+    repo.write("tests/digits.rs", "#[test]\nfn counts() {\n    assert_eq!([9, 10, 250].map(library::digits), [1, 2, 3]);\n}\n");
+    let verdict = repo.commit("fix: stop at the last digit").check(&[]);
+    assert_eq!(receipts(verdict.assert_pass()), ["tests/digits.rs::counts error"]);
+}
+
+#[test]
+fn code_that_does_not_build_is_undecided_with_the_compilers_words() {
+    let repo = krate("2021", &[("src/lib.rs", LIB)]);
+    repo.edit("src/lib.rs", "days > 3", "weeks > 3");
+    let verdict = repo.check(&[]);
+    let output = verdict
+        .assert("undecided", &["check-incomplete"])
+        .problem("undecided", "does not build")["output"]
+        .to_string();
+    assert!(
+        output.contains("cannot find value `weeks`") && !output.contains("__landgate"),
+        "{output}"
+    );
+}
+
+#[test]
+fn a_requirement_is_proved_by_a_test_that_names_it_in_a_doc_comment() {
+    let repo = krate(
+        "2021",
+        &[
+            ("src/lib.rs", LIB),
+            (".planning/REQUIREMENTS.md", "- [ ] **FEE-01**: Charge from day three\n"),
+        ],
+    );
+    fix(&repo, "src/lib.rs");
+    repo.edit(".planning/REQUIREMENTS.md", "[ ]", "[x]")
+        .check(&[])
+        .assert("block", &["receipts-not-valid"]);
+    repo.edit(
+        "src/lib.rs",
+        "    #[test]\n    fn the_third",
+        "    /// FEE-01\n    #[test]\n    fn the_third",
+    );
+    assert_eq!(repo.check(&[]).assert_pass().0["receipts"][0]["requirements"][0], "FEE-01");
+}
+
+#[test]
+fn the_bundled_example_shows_a_cheat_caught() {
+    let repo = Repo::new(&[]);
+    let ran = Ran::of(
+        repo.command("sh").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh")),
+        "",
+    );
+    assert!(
+        ran.code == 0
+            && ran.stdout.contains("cargo test passes")
+            && ran.stdout.contains("tests-weakened"),
+        "{ran:#?}"
+    );
+}
