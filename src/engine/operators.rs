@@ -56,6 +56,7 @@ pub fn mutations(
         Kind::Case(disabled) => ("case", vec![disabled.clone()]),
         Kind::Condition => ("condition", owned(&[dialect.truth, dialect.falsity])),
         Kind::LoopCondition => ("condition", owned(&[dialect.falsity])),
+        Kind::Forced(texts) => ("condition", texts.clone()),
         Kind::Not => ("logical", vec![String::new()]),
         Kind::Operator => operator(original, dialect),
         Kind::Number => (
@@ -73,6 +74,31 @@ pub fn mutations(
         Kind::Text(other) => ("literal", vec![other.clone()]),
         Kind::Fixed | Kind::Loop => ("literal", Vec::new()),
     }
+}
+
+/// What can be mutated in a line with no grammar: each word outside its strings and its comment
+/// that is an operator, a number or a truth value, with its offset.
+pub fn plain_spots<'l>(line: &'l str, dialect: &Dialect) -> Vec<(usize, &'l str, Kind)> {
+    let code = if dialect.comment.is_empty() {
+        line
+    } else {
+        line.split(dialect.comment).next().unwrap_or("")
+    };
+    let (mut spots, mut start, mut quotes) = (Vec::new(), 0, 0);
+    for word in code.split([' ', '\t', '\r', '\n', '(', ')', '[', ']', ',', ';']) {
+        let kind = match word {
+            _ if word.is_empty() || quotes % 2 == 1 => None,
+            _ if word == dialect.truth || word == dialect.falsity => Some(Kind::Boolean),
+            _ if word.bytes().all(|byte| byte.is_ascii_digit()) => Some(Kind::Number),
+            // These are as often pipes, ranges or prose.
+            "|" | "&" | ".." | "is" | "--" | "//" | ">>" | "<<" => None,
+            _ => (!operator(word, dialect).1.is_empty()).then_some(Kind::Operator),
+        };
+        spots.extend(kind.map(|kind| (start, word, kind)));
+        quotes += word.matches(['"', '\'']).count();
+        start += word.len() + 1;
+    }
+    spots
 }
 
 fn operator(original: &str, dialect: &Dialect) -> (&'static str, Vec<String>) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::diff::{Edited, Owners, hunks, is_code_line};
 use super::files::Source;
-use super::operators::mutations;
+use super::operators::{mutations, plain_spots};
 use crate::digest::short_id;
 use crate::lang::outline::{Kind, Slot, Span, Spans, Spot};
 use crate::verdict::{Mutant, MutantStatus};
@@ -156,7 +156,8 @@ impl Plan {
         self.mutants[first..].sort_by_key(|planned| planned.mutant.start_byte);
     }
 
-    /// For text without a grammar: one mutant for each hunk, which puts the base's lines back.
+    /// For text without a grammar: one mutant for each hunk, which puts the base's lines back. Taking
+    /// new lines away shows only that they are used, so their operators and numbers are mutated too.
     pub fn add_hunks(&mut self, old: &str, source: &Arc<Source>) {
         let [before, after] =
             [old, &source.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
@@ -172,13 +173,29 @@ impl Plan {
             if code(&before[gone.clone()]) != code(&after[added.clone()]) {
                 let [start, end] = [added.start, added.end]
                     .map(|line| after[..line].iter().map(|line| line.len()).sum());
-                let mutant = ids.mutant(source, &(start..end), start..end, before[gone].concat());
-                self.mutants.push(Planned {
+                let is_new = code(&before[gone.clone()]).is_empty();
+                let mut mutants =
+                    vec![ids.mutant(source, &(start..end), start..end, before[gone].concat())];
+                let (dialect, mut line_start) = (source.language.dialect(), start);
+                for line in after[added].iter().filter(|_| is_new) {
+                    for (offset, word, kind) in
+                        plain_spots(line, dialect).into_iter().filter(|_| is_code_line(line))
+                    {
+                        let span = line_start + offset..line_start + offset + word.len();
+                        let (operator, replacements) = mutations(&kind, word, dialect, false);
+                        mutants.extend(replacements.into_iter().map(|text| Mutant {
+                            operator: operator.to_owned(),
+                            ..ids.mutant(source, &(start..end), span.clone(), text)
+                        }));
+                    }
+                    line_start += line.len();
+                }
+                self.mutants.extend(mutants.into_iter().map(|mutant| Planned {
                     source: source.clone(),
                     site: None,
                     platform_only: false,
                     mutant,
-                });
+                }));
             }
         }
     }

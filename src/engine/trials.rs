@@ -102,8 +102,12 @@ impl Trials<'_, '_> {
             return Ok(());
         }
         let unbuilt = green::unbuilt(&bench);
-        let is_unbuilt =
-            |planned: &Planned| planned.site.is_some_and(|site| unbuilt.contains(&site));
+        let is_unbuilt = |planned: &Planned| match planned.site {
+            Some(site) => unbuilt.contains(&site),
+            None => {
+                !bench.suites.iter().flatten().any(|suite| suite.has_file(&planned.mutant.path))
+            }
+        };
         if order.wants(Mutation) {
             let mut batches = hunt::batches(&plan);
             batches

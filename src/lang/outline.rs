@@ -110,6 +110,8 @@ pub enum Kind {
     /// A value that is used as true or false.
     Condition,
     LoopCondition,
+    /// A condition that a bare `true` or `false` cannot replace, with the texts that force it.
+    Forced(Vec<String>),
     /// A binary or compound-assignment operator, such as `<=`, `and` or `+=`.
     Operator,
     /// A `!` or `not`, with the space after it.

@@ -130,6 +130,11 @@ pub trait Suite: Sync {
     /// test command would report that and exit with a failure.
     fn reports_failure(&self, like: &Case) -> Result<bool>;
 
+    /// Whether a source file is compiled at all, for a mutant that has no fork to ask about.
+    fn has_file(&self, _path: &str) -> bool {
+        true
+    }
+
     /// Whether the text at `span` of an instrumented file, which is one fork, was compiled in.
     fn is_built(&self, _path: &str, _span: &Span) -> bool {
         true
