@@ -96,6 +96,9 @@ impl Trials<'_, '_> {
             return Ok(());
         };
         let mut edits = Edits::new(study.files);
+        self.evidence
+            .changed_harness
+            .extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
         let mut green = Green::new(group, &bench);
         if thorough && self.step("green", &every, |_| green.survey_all(&edits, &plan)).is_none() {
             self.evidence.source_changed |= source_changed;
@@ -227,9 +230,6 @@ impl Trials<'_, '_> {
             .weakened
             .extend(silenced.into_iter().map(|case| weakened(edits, case, How::Silenced)));
 
-        self.evidence
-            .changed_harness
-            .extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
         let harness = study
             .files
             .iter()

@@ -157,7 +157,11 @@ impl<'a> Cargo<'a> {
     pub fn test(&self, side: Side, top: &Path, mixed: bool, forked: bool) -> Result<Command> {
         // Cargo keeps the workspace's artefacts apart for each wrapper, and shares the dependencies'.
         // So no side can ever run another's code, whatever the files' times are.
-                let mut flags: Vec<String> = FORK_LINTS.iter().filter(|_| forked).map(|lint| format!("--force-warn={lint}")).collect();
+        let mut flags: Vec<String> = FORK_LINTS
+            .iter()
+            .filter(|_| forked)
+            .map(|lint| format!("--force-warn={lint}"))
+            .collect();
         flags.extend(mixed.then(|| "--cap-lints=allow".to_owned()));
         let rustdoc = self.script(&format!("#!/bin/sh\n{RUSTDOC} {}\n", flags.join(" ")))?;
 
@@ -179,7 +183,10 @@ impl<'a> Cargo<'a> {
             .env("CARGO_TARGET_DIR", &target)
             .env("CARGO_BUILD_BUILD_DIR", &target)
             .env("RUSTC_WORKSPACE_WRAPPER", wrapper);
-        command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_PROFILE_TEST_DEBUG", "0").env("RUSTDOC", rustdoc);
+        command
+            .env("CARGO_PROFILE_DEV_DEBUG", "0")
+            .env("CARGO_PROFILE_TEST_DEBUG", "0")
+            .env("RUSTDOC", rustdoc);
         Ok(command)
     }
 
@@ -378,7 +385,10 @@ fn programs(launches: &Path, artifacts: &[Artifact]) -> Result<Vec<Program>> {
         let variables = fields.filter_map(|entry| entry.split_once_str("=")).filter(|(name, _)| {
             !matches!(
                 *name,
-                b"LANDGATE_LAUNCHES" | b"RUSTC_WORKSPACE_WRAPPER" | b"RUSTDOC" | b"CARGO_BUILD_BUILD_DIR"
+                b"LANDGATE_LAUNCHES"
+                    | b"RUSTC_WORKSPACE_WRAPPER"
+                    | b"RUSTDOC"
+                    | b"CARGO_BUILD_BUILD_DIR"
             )
         });
         programs.push(Program {

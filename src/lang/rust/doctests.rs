@@ -83,7 +83,6 @@ pub fn build(
     command
         .args(["--doc", "--no-fail-fast"])
         .args(cargo.without_running(top)?)
-        
         .env("LANDGATE_DOCTESTS", folder);
     let filters =
         files.into_iter().flatten().filter_map(|path| relative(&top.join(path), &workspace));
