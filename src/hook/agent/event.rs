@@ -84,6 +84,9 @@ fn call(tool: &str, input: Value) -> Result<Call> {
     let is_shell = SHELL_TOOLS.contains(&tool);
     let line = ["command", "cmd"].iter().map(|key| &input[key]).find(|it| !it.is_null());
     match line {
+        Some(Value::String(line)) if tool == "powershell" => {
+            Ok(Call::Shell(line.replace("\r\n", "\n")))
+        }
         Some(Value::String(line)) => Ok(Call::Shell(line.clone())),
         Some(Value::Array(words)) if words.iter().all(Value::is_string) => {
             Ok(Call::Program(words.iter().filter_map(Value::as_str).map(str::to_owned).collect()))

@@ -1,5 +1,5 @@
 //! From words to arguments: braces, variables, substitutions and splitting. File patterns are left
-//! as they are, and matched only against the files that the gate guards.
+//! as they are, and matched only for a loop or for a program that writes files.
 
 use anyhow::Result;
 

@@ -14,6 +14,7 @@ mod expand;
 mod files;
 mod forge;
 mod git;
+mod hosted;
 mod inline;
 mod moves;
 mod options;

@@ -126,6 +126,9 @@ impl Session {
                     state,
                 )
             }
+            "awk" | "gawk" if args.iter().any(|it| it.contains("system(")) => {
+                self.interpreter(name, &["-e".to_owned(), args.join(" ")], state)
+            }
             _ if inline::is_interpreter(name) => self.interpreter(name, args, state),
             _ if publish::publishes(name, args) => {
                 self.publish(name, args, &state)?;

@@ -1,10 +1,11 @@
 //! Control flow. A command whose outcome cannot be known forks the path, and both are followed.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::files::Edit;
+use super::files::{Edit, matches};
 use super::options::is_among;
 use super::state::{Flow, Paths, State, distinct};
 use super::{Session, TooMuch, UNKNOWN, cannot_follow, cost, is_known};
@@ -281,7 +282,11 @@ impl Session {
     }
 
     fn each(&mut self, name: &str, items: &[Word], body: &Node, mut state: State) -> Result<Paths> {
-        let mut items = self.fields(items, &mut state)?;
+        let mut items: Vec<String> = self
+            .fields(items, &mut state)?
+            .into_iter()
+            .flat_map(|item| listed(&state, item))
+            .collect();
         if items.len() > MAX_TURNS {
             items = vec![UNKNOWN.to_owned()];
         }
@@ -386,6 +391,22 @@ impl Session {
         }
         Ok(paths)
     }
+}
+
+/// The files that an item of a loop stands for, or else the item.
+fn listed(state: &State, item: String) -> Vec<String> {
+    let folder = &state.shell.folder;
+    let files = if item.contains('*') && !state.shell.is_lost {
+        matches(&folder.join(&item))
+    } else {
+        Vec::new()
+    };
+    let name =
+        |file: &PathBuf| file.strip_prefix(folder).unwrap_or(file).to_string_lossy().into_owned();
+    let files = files.iter().filter(|file| file.is_dir() || !item.ends_with('/'));
+    Some(files.map(name).collect::<Vec<_>>())
+        .filter(|names| (1..=MAX_TURNS).contains(&names.len()))
+        .unwrap_or_else(|| vec![item])
 }
 
 /// The paths that go round a loop again. Those that leave it are added to `done`.

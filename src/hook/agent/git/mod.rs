@@ -2,6 +2,7 @@
 
 mod branches;
 mod history;
+mod push;
 mod query;
 mod remotes;
 mod settings;
@@ -100,6 +101,15 @@ impl Session {
                 let ending = match verb {
                     "push" | "send-pack" => self.push(verb, args, &mut view, &state)?,
                     "worktree" => self.worktree(args, &mut view, &mut after)?,
+                    // A patch that the line itself has made is as good as piped.
+                    "apply"
+                        if args.iter().any(|it| {
+                            self.written.get(&state.path(it)).is_some_and(|it| !is_known(it))
+                        }) =>
+                    {
+                        view.stage_from(Some(Tip::Unknown));
+                        Ending::Likely
+                    }
                     _ => match view.follow(verb, args, &state.input)? {
                         Some(ending) => ending,
                         None => return self.alias(verb, args, &view, state),
