@@ -8,6 +8,7 @@ use super::Exit;
 use crate::change::{Change, Request, Target, target};
 use crate::error::hinted;
 use crate::git::Git;
+use crate::hook::landing::Gate;
 use crate::sign::Key;
 use crate::sign::attestation::{self, REFS, Wanted};
 use crate::store::{self, Store};
@@ -40,7 +41,7 @@ enum Command {
     Verify {
         #[command(flatten)]
         update: Update,
-        /// The trusted keys [default: git's landgate.signers, else the base's .landgate/signers]
+        /// The trusted keys [default: git's landgate.signers, else the landed .landgate/signers]
         #[arg(long, value_name = "FILE")]
         signers: Option<PathBuf>,
         /// An envelope to verify [default: those under refs/landgate/verdicts/]
@@ -100,6 +101,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
         Command::Verify { update, signers, envelope } => {
             let (_, wanted) = update.resolve(&git)?;
+            let gate = Gate::client(git.clone())?;
             let envelopes = match envelope {
                 Some(path) => vec![
                     std::fs::read(path)
@@ -109,7 +111,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             };
             match wanted.signer(
                 &envelopes,
-                &attestation::signers(&git, &wanted.base, signers.as_deref())?,
+                &attestation::signers(&git, gate.trusted_at(&wanted.base), signers.as_deref())?,
             )? {
                 Ok(signer) => format!(
                     "{} may move to the tree {}, signed by {}",

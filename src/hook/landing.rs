@@ -158,6 +158,12 @@ impl Gate {
         Ok(moved)
     }
 
+    /// The commit whose list of signers counts. A branch can be cut from before a key was revoked,
+    /// so its own `base` is believed only while the default branch has no policy.
+    pub fn trusted_at<'a>(&'a self, base: &'a Commit) -> &'a Commit {
+        self.default.as_ref().filter(|_| self.is_gated()).map_or(base, |default| &default.tip)
+    }
+
     fn is_default(&self, name: &str) -> bool {
         self.default.as_ref().is_some_and(|it| name.strip_prefix("refs/heads/") == Some(&it.name))
     }

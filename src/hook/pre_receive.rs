@@ -29,9 +29,6 @@ pub fn judge(git: Git, input: &str) -> Result<()> {
         let name = short(&update.name);
         let accepted = if update.old.is_some() { &[][..] } else { &landed };
         if let Some(proposal) = gate.demand(&update, accepted)? {
-            // A new ref's author picks its base, which could be one from before a key was revoked.
-            let default = gate.default.as_ref().map(|it| &it.tip);
-            let trusted_at = update.old.as_ref().or(default).unwrap_or(&proposal.base);
             let wanted = Wanted {
                 repository: attestation::server_name(&gate.git)?,
                 name: update.name.clone(),
@@ -40,7 +37,7 @@ pub fn judge(git: Git, input: &str) -> Result<()> {
                 policy: proposal.policy.clone(),
                 claim: proposal.claim,
             };
-            let signers = attestation::signers(&gate.git, trusted_at, None)?;
+            let signers = attestation::signers(&gate.git, gate.trusted_at(&proposal.base), None)?;
             let envelopes = attestation::stored(&gate.git, &wanted.tree, &arriving)?;
             if let Err(why) = wanted.signer(&envelopes, &signers)? {
                 let (base, head) = (proposal.base.short(), proposal.head.short());

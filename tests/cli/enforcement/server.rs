@@ -148,3 +148,20 @@ fn deletions_rewinds_and_forged_landings_are_refused() {
         assert_says(&attempt(&repo, &format!("git push --no-verify origin {refspec}")), 1, why);
     }
 }
+
+#[test]
+fn a_revoked_key_does_not_come_back_on_a_branch_cut_from_before() {
+    let repo = served();
+    let successor = key(&repo, "successor");
+    repo.sh("git push -q origin main:release/1; git switch -q main");
+    repo.write(".landgate/signers", successor).commit("Replace the key");
+    repo.sh("git -C ../acme/shop.git fetch -q ~/repo main:main; git switch -q change; landgate check --base origin/release/1");
+    let land = |key: &str| {
+        repo.sh(&format!(
+            "landgate attest sign --base origin/release/1 --key ../{key}; landgate attest push"
+        ));
+        attempt(&repo, "git push origin change:release/1")
+    };
+    assert_says(&land("ci"), 1, "not signed by a trusted key");
+    assert_eq!(land("successor").code, 0);
+}
