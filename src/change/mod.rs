@@ -7,7 +7,7 @@ pub mod target;
 use anyhow::Result;
 
 use crate::error::hinted;
-use crate::git::{Commit, Entry, Git, Merge, Message, Tree};
+use crate::git::{Commit, Entry, Git, Merge, Message, Status, Tree};
 use crate::policy::Policy;
 pub use claim::Claim;
 pub use role::Role;
@@ -58,33 +58,27 @@ pub struct ChangedFile {
 
 impl Change {
     pub fn resolve(git: &Git, request: &Request) -> Result<Self> {
+        let revision = request.head.as_deref().unwrap_or("HEAD");
         if git.shallow {
             return Err(hinted(
                 "this clone is shallow, so the history that the checks read is missing",
                 "Run `git fetch --unshallow`. In GitHub Actions set `fetch-depth: 0`; in GitLab, `GIT_DEPTH: 0`.",
             ));
         }
-        let target = Target::find(git, request.base.as_deref())?;
+        // In a large repository the status takes longer than all the rest.
+        let (landed, work) = std::thread::scope(|scope| {
+            let work = scope.spawn(|| uncommitted_work(git, request));
+            (History::read(git, request, revision), work.join())
+        });
+        let History { target, base_tree, head, branch, merge_base, commits } = landed?;
+        let (uncommitted, work) = work.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let base = target.tip.clone();
-        let revision = request.head.as_deref().unwrap_or("HEAD");
-        let head = git.commit(revision)?.ok_or_else(|| {
-            hinted(
-                format!("`{revision}` names no commit"),
-                "Commit or fetch the change, or correct --head.",
-            )
-        })?;
-        let merge_base = git.merge_base(&base, &head)?.ok_or_else(|| {
-            hinted(
-                format!("the change shares no history with {}", target.name),
-                "Name the right target with --base.",
-            )
-        })?;
-        let uncommitted =
-            if request.head.is_none() && !git.bare { git.uncommitted()? } else { Vec::new() };
-        let tip = if uncommitted.is_empty() { head.clone() } else { git.snapshot(&head)? };
-        let candidate =
-            if merge_base == base { git.tree_of(&tip)? } else { candidate(git, &target, &tip)? };
-        let base_tree = git.tree_of(&base)?;
+        let candidate = match (work, merge_base == base) {
+            (Some(tree), true) => tree,
+            (Some(tree), false) => candidate(git, &target, &git.commit_of_work(&tree, &head)?)?,
+            (None, true) => git.tree_of(&head)?,
+            (None, false) => candidate(git, &target, &head)?,
+        };
         if candidate == base_tree {
             return Err(hinted(
                 format!(
@@ -95,9 +89,8 @@ impl Change {
             ));
         }
         let policy = Policy::load(git, &base_tree)?;
-        let commits = git.messages(&base, &head)?;
         Ok(Self {
-            branch: branch_named(git, revision)?,
+            branch,
             // A flag can add a claim but never take away what the commits say.
             claim: Claim::of(&commits).max(request.claim),
             files: role::assign(git, &policy, &candidate, git.diff(&base_tree, &candidate)?)?,
@@ -121,6 +114,50 @@ impl Change {
             old.into_iter().chain([file.path.as_str()])
         })
     }
+}
+
+/// What the commits alone tell of a change.
+struct History {
+    target: Target,
+    base_tree: Tree,
+    head: Commit,
+    branch: Option<String>,
+    merge_base: Commit,
+    commits: Vec<Message>,
+}
+
+impl History {
+    fn read(git: &Git, request: &Request, revision: &str) -> Result<Self> {
+        let target = Target::find(git, request.base.as_deref())?;
+        let head = git.commit(revision)?.ok_or_else(|| {
+            hinted(
+                format!("`{revision}` names no commit"),
+                "Commit or fetch the change, or correct --head.",
+            )
+        })?;
+        let merge_base = git.merge_base(&target.tip, &head)?.ok_or_else(|| {
+            hinted(
+                format!("the change shares no history with {}", target.name),
+                "Name the right target with --base.",
+            )
+        })?;
+        Ok(Self {
+            base_tree: git.tree_of(&target.tip)?,
+            branch: branch_named(git, revision)?,
+            commits: git.messages(&target.tip, &head)?,
+            target,
+            head,
+            merge_base,
+        })
+    }
+}
+
+/// The paths that are not committed and, if there are any, the working tree.
+fn uncommitted_work(git: &Git, request: &Request) -> Result<(Vec<String>, Option<Tree>)> {
+    let status =
+        if request.head.is_none() && !git.bare { git.status()? } else { Status::default() };
+    let tree = (!status.paths.is_empty()).then(|| git.working_tree(&status)).transpose()?;
+    Ok((status.paths, tree))
 }
 
 fn candidate(git: &Git, target: &Target, tip: &Commit) -> Result<Tree> {

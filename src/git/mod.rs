@@ -5,7 +5,9 @@
 
 pub mod history;
 mod ids;
+mod index;
 pub mod ledger;
+mod names;
 mod objects;
 pub mod refs;
 mod worktree;
@@ -21,7 +23,21 @@ use bstr::ByteSlice;
 use crate::error::hinted;
 use crate::process;
 pub use ids::{Blob, Commit, Tree};
+pub use index::Index;
+pub use names::{name_of, path_of};
 pub use objects::{Delta, Entry, FileKind, Merge, Message};
+pub use worktree::Status;
+
+/// Git sets these for its hooks. They speak of one repository, wherever a command runs.
+const REPOSITORY_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+];
 
 /// A repository.
 #[derive(Clone, Debug)]
@@ -34,6 +50,7 @@ pub struct Git {
     pub common_dir: PathBuf,
     pub bare: bool,
     pub shallow: bool,
+    is_submodule: bool,
 }
 
 impl Git {
@@ -49,7 +66,23 @@ impl Git {
 
     /// The repository around `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        let mut command = base_command(folder);
+        Self::open(folder, false)
+    }
+
+    /// The submodule at `path`, if this checkout or the main one has it.
+    pub fn submodule(&self, path: &str) -> Result<Option<Self>> {
+        let checkouts = std::iter::once(self.root.as_path()).chain(self.main_checkout());
+        let mut folders = checkouts.map(|top| top.join(path_of(path)));
+        folders.find(|it| it.join(".git").exists()).map_or(Ok(None), |it| Self::open(&it, true))
+    }
+
+    /// The top of the working tree that the linked ones belong to.
+    pub fn main_checkout(&self) -> Option<&Path> {
+        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"))
+    }
+
+    fn open(folder: &Path, is_submodule: bool) -> Result<Option<Self>> {
+        let mut command = base_command(folder, is_submodule);
         command.env("LC_ALL", "C").args([
             "rev-parse",
             "--is-bare-repository",
@@ -72,6 +105,7 @@ impl Git {
                 common_dir: path(common_dir),
                 bare: bare == b"true" || top.is_empty(),
                 shallow: shallow == b"true",
+                is_submodule,
             })),
             _ if output.stderr.contains_str("not a git repository") => Ok(None),
             _ => Err(hinted(
@@ -83,7 +117,13 @@ impl Git {
 
     /// A git command in this repository, for callers that need its status or a custom environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = base_command(&self.root);
+        let mut command = base_command(&self.root, self.is_submodule);
+        // They may be relative to the folder in which landgate was started.
+        for (name, path) in [("GIT_DIR", &self.git_dir), ("GIT_WORK_TREE", &self.root)] {
+            if !self.is_submodule && std::env::var_os(name).is_some() {
+                command.env(name, path);
+            }
+        }
         command.args(args);
         command
     }
@@ -105,8 +145,11 @@ impl Git {
     }
 }
 
-fn base_command(folder: &Path) -> Command {
+fn base_command(folder: &Path, is_submodule: bool) -> Command {
     let mut command = Command::new("git");
+    for name in REPOSITORY_VARIABLES.iter().filter(|_| is_submodule) {
+        command.env_remove(name);
+    }
     // A replace ref could make one commit stand for another, and `status` must not rewrite the index.
     command.arg("-C").arg(folder).env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_OPTIONAL_LOCKS", "0");
     command
@@ -118,8 +161,5 @@ fn text(bytes: &[u8]) -> String {
 
 /// The fields of `-z` output.
 fn fields(bytes: &[u8]) -> impl Iterator<Item = String> {
-    bytes
-        .split(|&byte| byte == 0)
-        .filter(|field| !field.is_empty())
-        .map(|field| field.to_str_lossy().into_owned())
+    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name_of)
 }

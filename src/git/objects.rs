@@ -6,7 +6,8 @@ use std::fmt::Display;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Blob, Commit, Git, Tree, fields};
+use super::names::{bytes_of, list_of};
+use super::{Blob, Commit, Git, Tree, fields, path_of};
 use crate::error::hinted;
 use crate::process;
 
@@ -149,7 +150,8 @@ impl Git {
     pub fn list(&self, tree: &Tree, paths: &[&str]) -> Result<Vec<Entry>> {
         let args =
             ["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", tree.as_str(), "--"];
-        let raw = process::stdout(self.command(&args).args(paths), b"")?;
+        let raw =
+            process::stdout(self.command(&args).args(paths.iter().map(|it| path_of(it))), b"")?;
         let parse = |line: String| {
             let (header, path) = line.split_once('\t')?;
             let mut words = header.split(' ');
@@ -181,8 +183,7 @@ impl Git {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let raw =
-            self.bytes(&["cat-file", "--batch", "--buffer", "-z"], names.join("\0").as_bytes())?;
+        let raw = self.bytes(&["cat-file", "--batch", "--buffer", "-z"], &list_of(&names))?;
         let mut rest = &raw[..];
         let read = |name: &String| {
             next_object(&mut rest, name).context("cannot read the output of git cat-file")
@@ -206,7 +207,7 @@ impl Object {
 }
 
 fn next_object(rest: &mut &[u8], name: &str) -> Option<Object> {
-    if let Some(after) = rest.strip_prefix(format!("{name} missing\n").as_bytes()) {
+    if let Some(after) = rest.strip_prefix(&bytes_of(&format!("{name} missing\n"))[..]) {
         *rest = after;
         return Some(Object::MissingOrNotAFile);
     }

@@ -1,16 +1,24 @@
 //! The working tree as a commit, made without touching the user's files, index or refs.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 
-use super::{Commit, Git, fields, text};
+use super::names::list_of;
+use super::{Commit, Git, Index, Tree, fields, text};
 use crate::error::hinted;
 use crate::process;
 
+/// How the working tree differs from `HEAD`.
+#[derive(Default)]
+pub struct Status {
+    /// Every path that differs, untracked ones included.
+    pub paths: Vec<String>,
+    /// Those that the index has yet to take up.
+    written: Vec<String>,
+    deleted: Vec<String>,
+}
+
 impl Git {
-    /// The paths that differ from `HEAD`, untracked ones included.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
+    pub fn status(&self) -> Result<Status> {
         let args = [
             "status",
             "--porcelain",
@@ -19,7 +27,7 @@ impl Git {
             "--untracked-files=all",
             "--ignore-submodules=dirty",
         ];
-        let mut paths = Vec::new();
+        let mut status = Status::default();
         for line in fields(&self.bytes(&args, b"")?) {
             let (state, path) =
                 line.split_at_checked(3).context("cannot read the output of git status")?;
@@ -29,11 +37,25 @@ impl Git {
                     "Resolve it and `git add` the file, or abort the merge or rebase.",
                 ));
             }
-            paths.push(path.to_owned());
+            // A repository that merely lies here, such as an agent's worktree, is no part of this one.
+            if path.ends_with('/') {
+                continue;
+            }
+            match state.as_bytes()[1] {
+                b' ' => {}
+                b'D' => status.deleted.push(path.to_owned()),
+                _ => status.written.push(path.to_owned()),
+            }
+            status.paths.push(path.to_owned());
         }
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
+        status.paths.sort();
+        status.paths.dedup();
+        Ok(status)
+    }
+
+    /// The paths that differ from `HEAD`, untracked ones included.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        Ok(self.status()?.paths)
     }
 
     /// Those of `paths` that git ignores.
@@ -42,44 +64,41 @@ impl Git {
             return Ok(Vec::new());
         }
         let mut command = self.command(&["check-ignore", "-z", "--stdin"]);
-        Ok(fields(&process::capture(&mut command, paths.join("\0").as_bytes())?.stdout).collect())
+        Ok(fields(&process::capture(&mut command, &list_of(paths))?.stdout).collect())
+    }
+
+    /// The working tree as a tree. Only the paths in `status` are read.
+    pub fn working_tree(&self, status: &Status) -> Result<Tree> {
+        let index = Index::of_the_user(self)?;
+        for (how, paths) in [("--force-remove", &status.deleted), ("--remove", &status.written)] {
+            if !paths.is_empty() {
+                let args = ["update-index", "--add", "--replace", how, "-z", "--stdin"];
+                index.run(&args, &list_of(paths))?;
+            }
+        }
+        index.tree()
     }
 
     /// A commit on no ref that holds the working tree, with `head` as its parent.
     pub fn snapshot(&self, head: &Commit) -> Result<Commit> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let index = folder.path().join("index");
-        let real = self.git_dir.join("index");
-        if let Ok(written) = fs::metadata(&real).and_then(|metadata| metadata.modified()) {
-            // The copy's stat cache spares git from reading unchanged files. It keeps its time,
-            // by which git spots a file edited in the same instant that it was indexed.
-            fs::copy(&real, &index).context("cannot copy the git index")?;
-            fs::File::options().write(true).open(&index)?.set_modified(written)?;
-        }
-        let run = |args: &[&str]| {
-            let mut command =
-                self.command(&["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
-            command.args(args).env("GIT_INDEX_FILE", &index);
-            for role in ["AUTHOR", "COMMITTER"] {
-                command
-                    .env(format!("GIT_{role}_NAME"), "landgate")
-                    .env(format!("GIT_{role}_EMAIL"), "landgate@invalid");
-            }
-            process::stdout(&mut command, b"").map(|output| text(&output))
-        };
-        run(&["add", "--all"])?;
-        let tree = run(&["write-tree"])?;
-        let mut args =
-            vec!["commit-tree", "--no-gpg-sign", "-m", "Working tree", "-p", head.as_str(), &tree];
+        self.commit_of_work(&self.working_tree(&self.status()?)?, head)
+    }
+
+    /// The commit that `tree` would be on top of `head`. It is on no ref.
+    pub fn commit_of_work(&self, tree: &Tree, head: &Commit) -> Result<Commit> {
+        let mut command = self.command(&["commit-tree", "--no-gpg-sign", "-m", "Working tree"]);
+        command.args(["-p", head.as_str(), tree.as_str()]);
         // A merge that is resolved but not yet committed already holds its other side.
-        let merging = self
-            .git_dir
-            .join("MERGE_HEAD")
-            .exists()
-            .then(|| self.commit("MERGE_HEAD"))
-            .transpose()?
-            .flatten();
-        args.extend(merging.iter().flat_map(|other| ["-p", other.as_str()]));
-        run(&args).map(Commit)
+        if self.git_dir.join("MERGE_HEAD").exists()
+            && let Some(other) = self.commit("MERGE_HEAD")?
+        {
+            command.args(["-p", other.as_str()]);
+        }
+        for role in ["AUTHOR", "COMMITTER"] {
+            command
+                .env(format!("GIT_{role}_NAME"), "landgate")
+                .env(format!("GIT_{role}_EMAIL"), "landgate@invalid");
+        }
+        process::stdout(&mut command, b"").map(|output| Commit(text(&output)))
     }
 }

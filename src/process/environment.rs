@@ -1,5 +1,6 @@
 //! What judged code may see of the environment, and what reports may show of it.
 
+use std::hash::{BuildHasher, RandomState};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -59,17 +60,14 @@ pub(super) fn prepare(command: &mut Command) {
     for name in REMOVED.iter() {
         command.env_remove(name);
     }
-    command.envs(SET).env(MARKER, marker_value());
+    // A gate that runs under another keeps the outer one's mark on its processes too.
+    let outer = std::env::var(MARKER).unwrap_or_default();
+    command.envs(SET).env(MARKER, format!("{outer}{}.", *MARK));
 }
 
-/// The entry by which the run's processes are known.
-pub(super) fn marker() -> String {
-    format!("{MARKER}={}", marker_value())
-}
-
-fn marker_value() -> String {
-    format!("{}.", std::process::id())
-}
+/// The number by which the run's processes are known. A process id would not do: containers repeat it.
+pub(super) static MARK: LazyLock<u64> =
+    LazyLock::new(|| 1 << 62 | RandomState::new().hash_one(std::process::id()) >> 2);
 
 /// `text` with each value from the environment replaced by its name.
 pub fn without_values(text: &str) -> String {

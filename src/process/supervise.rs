@@ -4,7 +4,7 @@
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -204,9 +204,7 @@ impl Supervisor {
 }
 
 fn spawn(command: &mut Command) -> Result<Running> {
-    let child =
-        command.process_group(0).spawn().map_err(|error| super::cannot_start(command, &error))?;
-    let group = Group::adopt(child.id())?;
+    let (child, group) = Group::start(command)?;
     Ok(Running { child, group })
 }
 

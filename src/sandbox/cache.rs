@@ -9,13 +9,23 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::sync::remove;
+use super::sync::{make_folder, remove};
 use crate::digest::short_id;
 use crate::error::hinted;
 
+/// In a part: the repository that it is for, written each time that it is claimed.
+pub(super) const CLAIMED: &str = "repository";
 const DEFAULT_LIMIT_MB: u64 = 20_000;
 /// Measuring the cache walks all of it, so it is done this seldom.
 const MEASURE_EVERY: Duration = Duration::from_hours(1);
+
+/// The cache may lie inside a repository. Git is to see none of it, and a test that has lost its
+/// own `.git` is to stop at this invalid one. The last is for backup tools.
+const SIGNS: [(&str, &str); 3] = [
+    (".gitignore", "*\n"),
+    (".git", ""),
+    ("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n"),
+];
 
 /// A part of the cache for the repository at `git_dir`, held until the lock is dropped. A second
 /// check at the same time gets a part of its own.
@@ -46,13 +56,20 @@ fn top() -> Result<PathBuf> {
 fn claim_in(top: &Path, git_dir: &Path) -> std::io::Result<(PathBuf, File)> {
     // It holds copies of the user's source.
     fs::DirBuilder::new().recursive(true).mode(0o700).create(top)?;
+    for (name, content) in SIGNS {
+        if !fs::read(top.join(name)).is_ok_and(|found| found == content.as_bytes()) {
+            remove(&top.join(name))?;
+            fs::write(top.join(name), content)?;
+        }
+    }
     let name = short_id([git_dir.as_os_str().as_bytes()]);
     let mut slot = 0;
     loop {
         let folder = top.canonicalize()?.join(format!("{name}-{slot}"));
         if let Some(lock) = lock(&folder)? {
-            fs::create_dir_all(&folder)?;
-            fs::write(folder.join("repository"), git_dir.as_os_str().as_bytes())?;
+            make_folder(&folder)?;
+            remove(&folder.join(CLAIMED))?;
+            fs::write(folder.join(CLAIMED), git_dir.as_os_str().as_bytes())?;
             return Ok((folder, lock));
         }
         slot += 1;
@@ -61,6 +78,9 @@ fn claim_in(top: &Path, git_dir: &Path) -> std::io::Result<(PathBuf, File)> {
 
 fn lock(folder: &Path) -> std::io::Result<Option<File>> {
     let path = folder.with_extension("lock");
+    if fs::symlink_metadata(&path).is_ok_and(|found| !found.is_file()) {
+        remove(&path)?;
+    }
     let file = File::create(&path)?;
     match file.try_lock() {
         // A trim may have removed the file between the opening and the locking.
@@ -79,15 +99,17 @@ fn trim(top: &Path, limit: u64) -> std::io::Result<()> {
         .and_then(|metadata| metadata.modified())
         .ok()
         .and_then(|time| time.elapsed().ok());
-    if age.is_some_and(|age| age < MEASURE_EVERY) {
+    let same_limit = fs::read_to_string(&measured).is_ok_and(|last| last == limit.to_string());
+    if same_limit && age.is_some_and(|age| age < MEASURE_EVERY) {
         return Ok(());
     }
-    fs::write(measured, "")?;
+    remove(&measured)?;
+    fs::write(measured, limit.to_string())?;
     let mut parts = Vec::new();
     for folder in
         fs::read_dir(top)?.flatten().map(|found| found.path()).filter(|path| path.is_dir())
     {
-        let note = folder.join("repository");
+        let note = folder.join(CLAIMED);
         let used = fs::metadata(&note)
             .and_then(|metadata| metadata.modified())
             .unwrap_or(SystemTime::UNIX_EPOCH);

@@ -1,64 +1,88 @@
 //! Bringing a folder up to date, by writing only what differs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::{join, split};
+use super::{folders_above, join, split};
 use crate::digest::short_id;
-use crate::git::{Entry, FileKind, Git};
+use crate::git::{Entry, FileKind, Git, Index, name_of, path_of};
 use crate::store::write_atomically;
 
 /// Python trusts a compiled file whose source has the same size and the same second.
-const STALE_WITH_ITS_NEIGHBOURS: &str = "__pycache__";
+const COMPILED: &str = "__pycache__";
 /// How many files are read from git, and so held in memory, at once.
 const BATCH: usize = 256;
 
 /// The files that a folder should hold.
 #[derive(Default)]
-pub(super) struct Wanted<'a>(BTreeMap<&'a str, File<'a>>);
+pub(super) struct Wanted<'a>(HashMap<&'a str, File<'a>>);
 
 struct File<'a> {
     kind: FileKind,
     /// Names the content.
-    id: String,
+    id: Cow<'a, str>,
     source: Source<'a>,
 }
 
+#[derive(Clone, Copy)]
 enum Source<'a> {
     Stored(&'a Git),
-    Text(&'a str),
+    /// Git has to write it, as the `.gitattributes` files given say.
+    Converted(&'a Git, &'a Entry, &'a [Entry]),
+    Bytes(&'a [u8]),
     Copy(&'a Path),
 }
 
 impl<'a> Wanted<'a> {
     pub fn stored(&mut self, git: &'a Git, entry: &'a Entry) {
-        self.0.insert(
-            &entry.path,
-            File { kind: entry.kind, id: entry.blob.0.clone(), source: Source::Stored(git) },
-        );
+        self.add(&entry.path, entry.kind, entry.blob.as_str(), Source::Stored(git));
     }
 
-    pub fn text(&mut self, path: &'a str, text: &'a str, replaces: Option<&Entry>) {
-        let kind =
-            replaces.filter(|entry| entry.is_file()).map_or(FileKind::Regular, |entry| entry.kind);
-        self.0.insert(path, File { kind, id: short_id([text]), source: Source::Text(text) });
+    /// `how` names the conversion.
+    pub fn converted(&mut self, git: &'a Git, entry: &'a Entry, rules: &'a [Entry], how: &str) {
+        let id = short_id([entry.blob.as_str(), how]);
+        self.add(&entry.path, entry.kind, id, Source::Converted(git, entry, rules));
     }
 
-    pub fn copy(&mut self, path: &'a str, from: &'a Path) {
+    pub fn bytes(&mut self, path: &'a str, kind: FileKind, bytes: &'a [u8]) {
+        self.add(path, kind, short_id([bytes]), Source::Bytes(bytes));
+    }
+
+    /// Without an `id` for its content, the file is copied again whenever it was touched.
+    pub fn copy(&mut self, path: &'a str, from: &'a Path, id: Option<&str>) {
         if let Ok(metadata) = fs::metadata(from) {
-            self.0.insert(
-                path,
-                File { kind: FileKind::Regular, id: stamp(&metadata), source: Source::Copy(from) },
-            );
+            let id = id.map_or_else(|| stamp(&metadata), str::to_owned);
+            self.add(path, FileKind::Regular, id, Source::Copy(from));
         }
+    }
+
+    /// Refuse paths that git itself would not check out.
+    pub fn ensure_safe(&self) -> Result<()> {
+        let is_odd =
+            |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
+        let odd = self.0.keys().find(|path| path.split('/').any(is_odd));
+        odd.map_or(Ok(()), |path| Err(anyhow!("{path} is not a safe path")))
+    }
+
+    fn add(
+        &mut self,
+        path: &'a str,
+        kind: FileKind,
+        id: impl Into<Cow<'a, str>>,
+        source: Source<'a>,
+    ) {
+        self.0.insert(path, File { kind, id: id.into(), source });
     }
 }
 
@@ -74,7 +98,13 @@ fn stamp(metadata: &Metadata) -> String {
 }
 
 /// `record` lists the seal of each file as it was last written. If it is lost, all is written anew.
-pub(super) fn sync(root: &Path, record: &Path, wanted: &Wanted, kept: &[&str]) -> Result<()> {
+pub(super) fn sync(
+    root: &Path,
+    record: &Path,
+    wanted: &Wanted,
+    kept: &[&str],
+    idle: &Idle,
+) -> Result<()> {
     let recorded = fs::read_to_string(record).unwrap_or_default();
     let sealed: HashMap<&str, &str> = recorded
         .split('\0')
@@ -83,10 +113,6 @@ pub(super) fn sync(root: &Path, record: &Path, wanted: &Wanted, kept: &[&str]) -
         .collect();
     let mut folders = HashSet::new();
     for mut path in wanted.0.keys().copied() {
-        ensure!(
-            path.split('/').all(|part| !matches!(part, "" | "." | ".." | ".git")),
-            "{path} is not a safe path"
-        );
         while !path.is_empty() && folders.insert(split(path).0) {
             path = split(path).0;
         }
@@ -96,13 +122,10 @@ pub(super) fn sync(root: &Path, record: &Path, wanted: &Wanted, kept: &[&str]) -
         !folders.iter().any(|folder| wanted.0.contains_key(folder)),
         "a path is both a file and a folder"
     );
-    if !fs::symlink_metadata(root).is_ok_and(|metadata| metadata.is_dir()) {
-        remove(root)?;
-        fs::create_dir_all(root)?;
-    }
-    let sweep = Sweep { root, wanted, sealed, folders, kept };
+    make_folder(root)?;
+    let sweep = Sweep { root, wanted, sealed, folders, kept, idle };
     let mut seals: HashMap<&str, String> = sweep.folder("")?.into_iter().collect();
-    let missing: Vec<(&str, &File)> = wanted
+    let mut missing: Vec<(&str, &File)> = wanted
         .0
         .iter()
         .map(|(path, file)| (*path, file))
@@ -111,11 +134,46 @@ pub(super) fn sync(root: &Path, record: &Path, wanted: &Wanted, kept: &[&str]) -
     if missing.is_empty() {
         return Ok(());
     }
+    missing.sort_unstable_by_key(|(path, _)| *path);
     let written: Vec<_> =
         missing.par_chunks(BATCH).map(|batch| write_all(root, batch)).collect::<Result<_>>()?;
     seals.extend(written.into_iter().flatten());
-    let lines: Vec<String> = seals.iter().map(|(path, seal)| format!("{seal}\t{path}")).collect();
-    write_atomically(record, lines.join("\0").as_bytes())
+    let lines: Vec<&str> = seals.iter().flat_map(|(path, seal)| [seal, "\t", path, "\0"]).collect();
+    write_atomically(record, lines.concat().as_bytes())
+}
+
+/// Write the wanted files that are absent, and touch no other. True if there were any.
+pub(super) fn restore(root: &Path, wanted: &Wanted) -> Result<bool> {
+    let is_absent = |path: &str| fs::symlink_metadata(root.join(path_of(path))).is_err();
+    let absent: Vec<(&str, &File)> = wanted
+        .0
+        .iter()
+        .map(|(path, file)| (*path, file))
+        .filter(|(path, _)| is_absent(path))
+        .collect();
+    make_folder(root)?;
+    for folder in absent.iter().flat_map(|(path, _)| folders_above(path)) {
+        make_folder(&root.join(path_of(folder)))?;
+    }
+    absent.chunks(BATCH).try_for_each(|batch| write_all(root, batch).map(drop))?;
+    Ok(!absent.is_empty())
+}
+
+/// The time since a check last ended in good order.
+pub(super) struct Idle(pub Range<SystemTime>);
+
+impl Idle {
+    /// Remove the compiled files in `folder` that may be cut short: those written in this time, and
+    /// those that end where a full disk would end them. Python checks only their first bytes.
+    pub fn drop_compiled(&self, folder: &Path) -> io::Result<()> {
+        for found in fs::read_dir(folder.join(COMPILED)).into_iter().flatten().flatten() {
+            let metadata = found.metadata()?;
+            if metadata.len().is_multiple_of(512) || self.0.contains(&metadata.modified()?) {
+                remove(&found.path())?;
+            }
+        }
+        Ok(())
+    }
 }
 
 struct Sweep<'a> {
@@ -124,15 +182,17 @@ struct Sweep<'a> {
     sealed: HashMap<&'a str, &'a str>,
     folders: HashSet<&'a str>,
     kept: &'a [&'a str],
+    idle: &'a Idle,
 }
 
 impl<'a> Sweep<'a> {
     /// Remove all that is not exactly as wanted, and give the seals of the rest.
     fn folder(&self, folder: &str) -> io::Result<Vec<(&'a str, String)>> {
         let (mut intact, mut below) = (Vec::new(), Vec::new());
-        for found in fs::read_dir(self.root.join(folder))? {
+        let here = self.root.join(path_of(folder));
+        for found in fs::read_dir(&here)? {
             let found = found?;
-            let name = found.file_name().to_string_lossy().into_owned();
+            let name = name_of(found.file_name().as_bytes());
             let path = join(folder, &name);
             let metadata = found.metadata()?;
             if self.folders.contains(path.as_str()) {
@@ -147,7 +207,11 @@ impl<'a> Sweep<'a> {
                     intact.push((*path, seal));
                     continue;
                 }
-            } else if self.kept.contains(&name.as_str()) {
+            } else if self.kept.contains(&name.as_str()) && (name != COMPILED || metadata.is_dir())
+            {
+                if name == COMPILED {
+                    self.idle.drop_compiled(&here)?;
+                }
                 continue;
             }
             remove(&found.path())?;
@@ -160,58 +224,85 @@ impl<'a> Sweep<'a> {
 }
 
 fn write_all<'a>(root: &Path, batch: &[(&'a str, &File)]) -> Result<Vec<(&'a str, String)>> {
-    let mut seals = Vec::new();
-    let repository = |file: &File| {
-        if let Source::Stored(git) = file.source { Some(git.git_dir.clone()) } else { None }
-    };
-    for run in batch.chunk_by(|(_, a), (_, b)| repository(a) == repository(b)) {
-        let mut blobs = match run.first().map(|(_, file)| &file.source) {
-            Some(Source::Stored(git)) => {
-                git.read_all(run.iter().map(|(_, file)| &file.id))?.into_iter()
+    let mut folders: Vec<&str> = batch.iter().map(|(path, _)| split(path).0).collect();
+    folders.dedup();
+    for folder in folders.into_iter().map(|folder| root.join(path_of(folder))) {
+        fs::create_dir_all(&folder)?;
+        remove(&folder.join(COMPILED))?;
+    }
+    let mut stored: HashMap<&Path, (&Git, Vec<_>)> = HashMap::new();
+    let (mut converter, mut converted) = (None, Vec::new());
+    for &(path, file) in batch {
+        match file.source {
+            Source::Bytes(bytes) => write(&root.join(path_of(path)), file.kind, bytes)?,
+            Source::Copy(from) => drop(fs::copy(from, root.join(path_of(path)))?),
+            Source::Stored(git) => {
+                stored.entry(&git.git_dir).or_insert((git, Vec::new())).1.push((path, file));
             }
-            _ => Vec::new().into_iter(),
-        };
-        for &(path, file) in run {
-            let target = root.join(path);
-            let folder = root.join(split(path).0);
-            fs::create_dir_all(&folder)?;
-            remove(&folder.join(STALE_WITH_ITS_NEIGHBOURS))?;
-            match file.source {
-                Source::Text(text) => write(&target, file.kind, text.as_bytes())?,
-                Source::Copy(from) => drop(fs::copy(from, &target)?),
-                Source::Stored(git) => {
-                    let bytes = blobs
-                        .next()
-                        .flatten()
-                        .with_context(|| format!("git lacks the content of {path}"))?;
-                    match large_file(git, &bytes) {
-                        Some(object) => drop(fs::copy(object, &target)?),
-                        None => write(&target, file.kind, &bytes)?,
-                    }
-                }
+            Source::Converted(git, entry, rules) => {
+                converter = Some((git, rules));
+                converted.push(entry);
             }
-            seals.push((path, file.seal(&fs::symlink_metadata(&target)?)));
         }
     }
-    Ok(seals)
+    if let Some((git, rules)) = converter {
+        let index = Index::holding(git, rules.iter().chain(converted.iter().copied()))?;
+        index.check_out(converted.iter().map(|entry| entry.path.as_str()), root)?;
+    }
+    // These get no seal, so that their content is found once it has been fetched.
+    let mut pointers = Vec::new();
+    for (git, files) in stored.into_values() {
+        let contents = git.read_all(files.iter().map(|(_, file)| &file.id))?;
+        for ((path, file), bytes) in files.into_iter().zip(contents) {
+            let bytes = bytes.with_context(|| format!("git lacks the content of {path}"))?;
+            let target = root.join(path_of(path));
+            match large_file(git, &bytes).map(fs::File::open) {
+                Some(Ok(mut content)) => {
+                    io::copy(&mut content, &mut create(&target, file.kind)?)?;
+                }
+                unfetched => {
+                    pointers.extend(unfetched.map(|_| path));
+                    write(&target, file.kind, &bytes)?;
+                }
+            }
+        }
+    }
+    let sealed = batch.iter().filter(|(path, _)| !pointers.contains(path));
+    sealed
+        .map(|&(path, file)| {
+            Ok((path, file.seal(&fs::symlink_metadata(root.join(path_of(path)))?)))
+        })
+        .collect()
 }
 
 fn write(target: &Path, kind: FileKind, bytes: &[u8]) -> io::Result<()> {
     if kind == FileKind::Symlink {
         return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(bytes), target);
     }
-    let mode = if kind == FileKind::Executable { 0o777 } else { 0o666 };
-    fs::File::options().write(true).create_new(true).mode(mode).open(target)?.write_all(bytes)
+    create(target, kind)?.write_all(bytes)
 }
 
-/// The content that a Git LFS pointer stands for, if it has been fetched.
+fn create(target: &Path, kind: FileKind) -> io::Result<fs::File> {
+    let mode = if kind == FileKind::Executable { 0o777 } else { 0o666 };
+    fs::File::options().write(true).create_new(true).mode(mode).open(target)
+}
+
+/// Where the content that a Git LFS pointer stands for is, once it has been fetched.
 fn large_file(git: &Git, pointer: &[u8]) -> Option<PathBuf> {
     let rest = pointer.strip_prefix(b"version https://git-lfs.github.com/spec/v1")?;
     let id = rest.lines().find_map(|line| line.strip_prefix(b"oid sha256:"))?.to_str().ok()?;
     let id =
         Some(id).filter(|id| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
     Some(git.common_dir.join("lfs/objects").join(&id[..2]).join(&id[2..4]).join(id))
-        .filter(|file| file.is_file())
+}
+
+/// Make `path` a folder that can be written to, whatever it was.
+pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => make_writable(path, &metadata),
+        Ok(_) => remove(path).and_then(|()| fs::create_dir_all(path)),
+        Err(_) => fs::create_dir_all(path),
+    }
 }
 
 /// Remove whatever is at `path`, without following links, even if a test made it read-only.
