@@ -12,6 +12,9 @@ use crate::git::{Git, Tree};
 use crate::policy::PolicyDigest;
 use crate::verdict::Verdict;
 
+/// The oldest verdicts beyond this many are dropped, a tenth at a time.
+const KEPT: usize = 1000;
+
 pub struct Store {
     /// Shared by all worktrees, so a verdict earned in one opens a merge in another.
     pub folder: PathBuf,
@@ -32,6 +35,8 @@ impl Store {
         if !verdict.partial {
             let path = self.path(&change.base_tree, &change.candidate, &change.policy);
             write_atomically(&path, &serde_json::to_vec(verdict)?)?;
+            // A store that cannot be trimmed is still a good store.
+            let _ = trim(&self.folder.join("verdicts"), KEPT);
         }
         self.save_latest(verdict)
     }
@@ -69,6 +74,15 @@ impl Store {
     }
 }
 
+fn trim(folder: &Path, kept: usize) -> std::io::Result<()> {
+    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().collect();
+    if files.len() <= kept + kept / 10 {
+        return Ok(());
+    }
+    files.sort_by_cached_key(|file| file.metadata().and_then(|it| it.modified()).ok());
+    files[..files.len() - kept].iter().try_for_each(|file| fs::remove_file(file.path()))
+}
+
 /// The verdict in a file, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Verdict>> {
     let bytes = match fs::read(path) {
@@ -100,4 +114,23 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    #[test]
+    fn the_oldest_verdicts_are_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        for age in 0..12 {
+            let file = fs::File::create(folder.path().join(age.to_string())).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_hours(age)).unwrap();
+        }
+        trim(folder.path(), 10).unwrap();
+        let left = |age: u64| folder.path().join(age.to_string()).exists();
+        assert!((0..10).all(left) && !(10..12).any(left));
+    }
 }
