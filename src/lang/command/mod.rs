@@ -5,6 +5,7 @@ mod cases;
 mod files;
 mod java;
 pub mod junit;
+mod manifest;
 mod plant;
 mod run;
 
@@ -110,7 +111,12 @@ impl Language for Command {
     }
 
     fn blend(&self, path: &str, source: &str, tests: &str) -> Option<String> {
-        self.native?.blend(path, source, tests)
+        match self.native {
+            Some(native) => native.blend(path, source, tests),
+            None => {
+                manifest::only_adds_dependencies(path, source, tests).then(|| source.to_owned())
+            }
+        }
     }
 
     fn blend_source(&self, source: &str, tests: &str) -> Option<String> {

@@ -238,7 +238,7 @@ impl Runner for Shell<'_> {
                 shell: self,
                 top: stage.top.clone(),
                 side: stage.side,
-                unseen: Mutex::new((true, tests)),
+                last: Mutex::new(Last::of(tests)),
             })),
             Err(errors) => Opened::Broken(errors),
         })
@@ -250,43 +250,50 @@ struct Copy<'a> {
     shell: &'a Shell<'a>,
     top: PathBuf,
     side: Side,
-    /// The results of the last run that have not been given out, and whether that is all of them.
-    unseen: Mutex<(bool, Vec<Observed>)>,
+    last: Mutex<Last>,
+}
+
+/// The tests of the last run, and those of their results that have not been given out.
+struct Last {
+    cases: Vec<Case>,
+    unseen: Vec<Observed>,
+}
+
+impl Last {
+    fn of(tests: Vec<Observed>) -> Self {
+        Self { cases: tests.iter().map(|test| test.case.clone()).collect(), unseen: tests }
+    }
 }
 
 impl Copy<'_> {
-    /// Results for `wanted`, or for every test. None is given twice, so to ask again is to run again;
-    /// but one run can answer for several tests in turn.
-    fn tests(&self, wanted: Option<&[&Case]>) -> Result<Result<Vec<Observed>, String>> {
-        let mut unseen = self.unseen.lock().unwrap_or_else(PoisonError::into_inner);
-        let ids: Option<HashSet<&str>> =
-            wanted.map(|cases| cases.iter().map(|case| case.id.as_str()).collect());
-        let is_wanted =
-            |test: &Observed| ids.as_ref().is_none_or(|ids| ids.contains(test.case.id.as_str()));
-        let known = unseen.1.iter().filter(|test| is_wanted(test)).count();
-        if !unseen.0 && wanted.is_none_or(|cases| known < cases.len()) {
-            unseen.1 = match self.shell.tests(&self.top, self.side)? {
-                Ok(tests) => tests,
+    /// The results of the picked tests. None is given twice, so to ask again is to run again; but
+    /// one run can answer for several tests in turn.
+    fn tests(&self, pick: &dyn Fn(&Case) -> bool) -> Result<Result<Vec<Observed>, String>> {
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let ready = last.unseen.iter().filter(|test| pick(&test.case)).count();
+        if ready < last.cases.iter().filter(|case| pick(case)).count() {
+            *last = match self.shell.tests(&self.top, self.side)? {
+                Ok(tests) => Last::of(tests),
                 Err(errors) => {
                     return Ok(Err(errors.into_iter().take(1).map(|it| it.message).collect()));
                 }
             };
         }
-        unseen.0 = false;
-        Ok(Ok(unseen.1.extract_if(.., |test| is_wanted(test)).collect()))
+        Ok(Ok(last.unseen.extract_if(.., |test| pick(&test.case)).collect()))
     }
 }
 
 impl Suite for Copy<'_> {
-    fn survey(&self, _pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
-        Ok(match self.tests(None)? {
+    fn survey(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+        Ok(match self.tests(pick)? {
             Ok(tests) => Survey { tests, ..Survey::default() },
             Err(why) => Survey { unfinished: Some(why), ..Survey::default() },
         })
     }
 
     fn trial(&self, trial: &Trial) -> Result<Ending> {
-        let tests = match self.tests(Some(trial.tests))? {
+        let ids: HashSet<&str> = trial.tests.iter().map(|case| case.id.as_str()).collect();
+        let tests = match self.tests(&|case| ids.contains(case.id.as_str()))? {
             Ok(tests) if tests.is_empty() => {
                 return Ok(Ending::Broken(
                     "the report lacks the tests that were asked for".to_owned(),

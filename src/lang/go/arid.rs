@@ -81,6 +81,35 @@ pub fn is_housekeeping(builder: &Builder, statement: Node) -> bool {
     })
 }
 
+/// An assignment to `_`, or of an empty slice, which works as `nil` does.
+pub fn changes_nothing(builder: &Builder, assignment: Node) -> bool {
+    let value = builder.field(assignment, "right");
+    builder.field(assignment, "left").split(',').all(|target| target.trim() == "_")
+        && !value.ends_with(')')
+        || value.starts_with("make([]")
+            && value.split(',').nth(1).is_some_and(|it| it.trim_matches([' ', ')']) == "0")
+}
+
+/// Whether a variable of this lower-case name is declared with a version, help or a message.
+pub fn is_prose(name: &str, values: &[Node]) -> bool {
+    let is_text = |&value: &Node| {
+        is_string(value)
+            || name.ends_with("msg")
+                && value.kind() == "call_expression"
+                && listed(value, "arguments").first().is_some_and(|it| is_string(*it))
+    };
+    ["version", "usage", "help", "msg"].iter().any(|it| name.ends_with(it))
+        && values.iter().all(is_text)
+}
+
+/// Whether a function of this name reports a failure.
+fn complains(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["panic", "fatal", "fail", "error", "warn", "abort"].iter().any(|word| name.contains(word))
+        || name.ends_with("err")
+        || name.ends_with("errf")
+}
+
 pub fn is_panic(builder: &Builder, statement: Node) -> bool {
     call_of(statement).is_some_and(|call| callee(builder, call) == ("", "panic"))
 }
@@ -102,7 +131,10 @@ pub fn passes_an_error_on(builder: &Builder, branch: Node) -> bool {
         }
         (_, Some(call)) => {
             let name = callee(builder, call).1;
-            name.starts_with("Fatal") || matches!(name, "panic" | "Exit")
+            name == "Exit" || complains(name) && names_it(call)
+        }
+        ("assignment_statement", _) => {
+            builder.field(last, "left") == error && listed(last, "right").into_iter().all(names_it)
         }
         _ => false,
     };
@@ -148,7 +180,7 @@ pub fn is_arid_argument(builder: &Builder, call: Node, index: usize, arguments: 
         ) => true,
         ("errors", _) => is_text(),
         ("fmt", _) if builder.of(arguments[0]) == "os.Stderr" => true,
-        _ if name.ends_with("Error") || name.ends_with("Err") => is_text(),
+        _ if complains(name) => is_text(),
         // The last argument of a flag is its help.
         _ => {
             let flags = owner.to_lowercase().contains("flag") || owner == "fs";

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::build::Copy;
 use super::packages::Package;
 use crate::evidence::{Failure, Outcome};
-use crate::lang::runner::{Case, Ending, Observed, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Observed, Side, Survey, Trial};
 use crate::lang::switch::{self, Reach, Setting, Switch};
 use crate::process::{Exit, Finished};
 use crate::sandbox::{join, split};
@@ -62,12 +62,11 @@ impl Run {
     }
 
     fn crash(&self) -> Failure {
-        let late = if self.finished.exit == Exit::TimedOut {
-            "\nthe tests did not end in time"
-        } else {
-            ""
+        let ending = match self.finished.exit {
+            Exit::TimedOut => "the tests did not end in time".to_owned(),
+            exit => format!("exit status {}", exit.code()),
         };
-        let output = self.finished.output().trim().to_owned() + late;
+        let output = format!("{}\n{ending}", self.finished.output().trim());
         Failure { kind: Red::Error, exit_code: self.finished.exit.code().max(1), output }
     }
 
@@ -164,21 +163,21 @@ impl Binary {
                 return Ok(survey);
             }
         };
-        let picked = (1..).zip(cases).filter(|(_, case)| pick(case));
-        let picked: Vec<usize> = picked.map(|(number, _)| number).collect();
-        let (mut left, mut took) = (picked.clone(), Duration::ZERO);
-        // What fails outside every test can be asked for again by its file.
-        if left.is_empty() && !cases.is_empty() && files().take(1).any(|file| pick(&file)) {
-            left = (1..=cases.len()).collect();
-        }
+        let main = self.main(copy);
+        let whole = pick(&main);
+        let picked = (1..).zip(cases).filter(|(_, case)| whole || pick(case));
+        let mut left: Vec<usize> = picked.map(|(number, _)| number).collect();
+        let mut took = Duration::ZERO;
         // A panic ends the process, so the tests after it get another.
         while !left.is_empty() {
             let run = self.run(copy, "run", &left, None, PACKAGE_TIMEOUT)?;
             let in_tests: Duration = run.results().map(|(.., took)| took).sum();
             self.start_up.get_or_init(|| run.finished.took.saturating_sub(in_tests));
             took += run.finished.took;
+            let asked = left.len();
             let failed = observe(cases, &run, &mut left, &mut survey)?;
-            if failed && !run.finished.succeeded() {
+            let explained = failed && !run.finished.succeeded() || run.interrupted().is_some();
+            if explained && left.len() < asked {
                 continue;
             }
             let rest: Vec<Case> = left.drain(..).map(|number| cases[number - 1].clone()).collect();
@@ -186,14 +185,29 @@ impl Binary {
             survey.tests.extend(match (run.finished.succeeded(), rest.is_empty()) {
                 (true, _) => unreached(rest, &Outcome::Skipped),
                 (false, false) => unreached(rest, &Outcome::Failed(run.crash())),
-                (false, true) => unreached(files().take(1), &Outcome::Failed(run.crash())),
+                (false, true) => unreached([main.clone()], &Outcome::Failed(run.crash())),
             });
         }
+        // The base is asked about a failure that the candidate has, and silence would count as one.
+        if whole && copy.side == Side::Red && survey.tests.iter().all(|test| test.case != main) {
+            survey.tests.extend(unreached([main], &Outcome::Passed));
+        }
         let reaching = survey.tests.iter().any(|test| !test.reach.sites.is_empty());
-        if reaching && took < QUICK && picked.len() == cases.len() && cases.len() > 1 {
+        if reaching && took < QUICK && whole && cases.len() > 1 {
             self.find_shared(copy, cases, &mut survey)?;
         }
         Ok(survey)
+    }
+
+    /// What stands for a failure outside every test, such as that of a check for leaks.
+    fn main(&self, copy: &Copy) -> Case {
+        let has_it = |path: &String| {
+            fs::read_to_string(copy.top.join(path))
+                .is_ok_and(|text| text.contains("func TestMain("))
+        };
+        let files = || self.package.test_files();
+        let path = files().find(has_it).or_else(|| files().next()).unwrap_or_default();
+        Case { id: format!("{path}::TestMain"), path, name: "TestMain".to_owned() }
     }
 
     /// A site that a test reaches only when it comes first fills some cache.

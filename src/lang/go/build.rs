@@ -17,7 +17,7 @@ use super::suite::Packages;
 use crate::digest::short_id;
 use crate::error::hinted;
 use crate::lang::outline::Span;
-use crate::lang::runner::{BuildError, Opened, Runner, Stage, Workshop};
+use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
 use crate::process::Finished;
 use crate::sandbox::{Content, Overlay, join, split};
 
@@ -37,7 +37,8 @@ pub struct GoTest<'a> {
 pub struct Copy<'a> {
     pub workshop: &'a Workshop<'a>,
     module: &'a Module,
-    top: PathBuf,
+    pub top: PathBuf,
+    pub side: Side,
 }
 
 impl<'a> GoTest<'a> {
@@ -46,7 +47,12 @@ impl<'a> GoTest<'a> {
     }
 
     fn copy(&self, stage: &Stage) -> Copy<'_> {
-        Copy { workshop: self.workshop, module: &self.module, top: stage.top.clone() }
+        Copy {
+            workshop: self.workshop,
+            module: &self.module,
+            top: stage.top.clone(),
+            side: stage.side,
+        }
     }
 
     /// Where each package's binary goes. They are named for the last part of their path, so
@@ -193,6 +199,12 @@ impl Copy<'_> {
             let file = folder.path().join(format!("{index}.go"));
             fs::write(&file, project::shim(DRIVER, &format!("{}{suffix}", package.name)))?;
             replaced.insert(package.dir.join("landgate_driver_test.go"), file);
+            // Tests that import a package which this side lacks then get errors that point at them.
+            if matches!(self.side, Side::Red | Side::Old) && package.sources().next().is_none() {
+                let file = folder.path().join(format!("{index}-empty.go"));
+                fs::write(&file, format!("package {}\n", package.name))?;
+                replaced.insert(package.dir.join("landgate_empty.go"), file);
+            }
         }
         fs::write(folder.path().join("overlay.json"), json!({ "Replace": replaced }).to_string())?;
         Ok(folder)

@@ -11,7 +11,7 @@
 use super::slots::type_of;
 use super::tokens::grammar;
 use crate::lang::Fork;
-use crate::lang::outline::Form;
+use crate::lang::outline::{Form, blanked};
 use crate::lang::tree::parse;
 
 pub fn text(fork: &Fork) -> String {
@@ -28,7 +28,14 @@ pub fn text(fork: &Fork) -> String {
     let choice = |lead: &str| format!("if !{on} {{\n{lead}{original}\n}} else {}", branches(lead));
     match fork.form {
         Form::Block if arms.is_empty() => format!("{on}; {original}"),
-        Form::Block => format!("if {on} {{ {} }}\n{original}", branches("")),
+        Form::Block => {
+            // What follows an arm's first line never runs, and might not compile in a block of its own.
+            let early = |(arm, text): &(u32, String)| {
+                let (first, rest) = text.split_at(text.find('\n').unwrap_or(text.len()));
+                format!("if landgate_arm == {arm} {{\n{first}{}\n}}\n", blanked(rest))
+            };
+            format!("if {on} {{\n{}}}\n{original}", arms.iter().map(early).collect::<String>())
+        }
         Form::Statement => choice(""),
         Form::Expression => {
             let arms =

@@ -66,6 +66,10 @@ impl Names {
         self.dot_import || self.within(&self.mentions, span).any(is_last_use)
     }
 
+    pub fn has_local(&self, span: &Span) -> bool {
+        self.within(&self.mentions, span).any(|binding| binding.declared != 0)
+    }
+
     /// `span`, grown over every mention of the names that it declares or reuses. `None` if it reuses
     /// a name from before `floor` that it must not hide.
     pub fn reach(&self, span: &Span, floor: usize) -> Option<Span> {

@@ -88,13 +88,13 @@ impl Walk<'_, '_> {
         let (all, span) = (statements(body), inside(body));
         let inert = |&statement: &Node| {
             let returns = statement.kind() == "return_statement";
-            returns && returned(statement).into_iter().all(|it| is_literal(it) || is_empty(it))
+            returns && returned(statement).into_iter().all(|it| self.is_plain(it))
                 || arid::is_logging(self.builder, statement)
                 || arid::is_housekeeping(self.builder, statement)
                 || arid::is_panic(self.builder, statement)
         };
         let needed = self.names.is_needed(&span);
-        if all.iter().all(inert) || needed && !can_repeat(body) {
+        if all.iter().all(inert) {
             return Vec::new();
         }
         let zeros: Vec<&str> = self.results.iter().map(|(zero, _)| zero.as_str()).collect();
@@ -105,6 +105,18 @@ impl Walk<'_, '_> {
             if needed { self.before(&early, &span) } else { early }
         };
         values.iter().map(default).collect()
+    }
+
+    /// Whether a returned value has mutants of its own or none. A constant of a named type may well
+    /// be that type's zero.
+    fn is_plain(&self, value: Node) -> bool {
+        let is_name = matches!(value.kind(), "identifier" | "selector_expression")
+            && !self.names.has_local(&value.byte_range());
+        is_literal(value)
+            || is_empty(value)
+            || is_name
+                && self.results.iter().any(|(zero, _)| zero.starts_with('*'))
+                && !arid::makes_an_error(self.builder, value)
     }
 
     /// The text at `span`, after a statement that keeps it from running.
@@ -173,9 +185,7 @@ impl Walk<'_, '_> {
         match statement.kind() {
             "break_statement" | "continue_statement" | "return_statement" => is_guarded(),
             _ if arid::is_panic(self.builder, statement) => is_guarded(),
-            "assignment_statement" => {
-                listed(statement, "left").into_iter().any(|it| self.builder.of(it) != "_")
-            }
+            "assignment_statement" => !arid::changes_nothing(self.builder, statement),
             _ => !arid::is_housekeeping(self.builder, statement),
         }
     }
@@ -218,10 +228,7 @@ impl Walk<'_, '_> {
             };
             let name = self.builder.field(spec, "name").to_lowercase();
             let values = [listed(spec, "value"), listed(spec, "right")].concat();
-            if name == "_"
-                || ["version", "usage", "help"].iter().any(|it| name.ends_with(it))
-                    && values.iter().all(|it| is_string(*it))
-            {
+            if name == "_" || arid::is_prose(&name, &values) {
                 self.builder.arid(spec);
                 continue;
             }
@@ -352,7 +359,7 @@ impl Walk<'_, '_> {
                     && body.parent().is_some_and(|it| it.kind().ends_with("_declaration"))
             });
         for (index, &value) in values.iter().enumerate() {
-            let plain = is_literal(value) || is_empty(value);
+            let plain = self.is_plain(value);
             if fails && index + 1 < values.len() && (plain || value.kind() == "unary_expression") {
                 self.fixed(value, place);
                 continue;
@@ -398,7 +405,7 @@ impl Walk<'_, '_> {
         let kind = if self.names.is_needed(&span) {
             let text = self.builder.of(node);
             let forced = [format!("false && ({text})"), format!("true || ({text})")];
-            Kind::Value(forced[..if kind == Kind::Condition { 2 } else { 1 }].to_vec())
+            Kind::Forced(forced[..if kind == Kind::Condition { 2 } else { 1 }].to_vec())
         } else {
             kind
         };

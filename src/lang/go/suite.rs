@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::binary::Binary;
 use super::build::Copy;
+use super::is_go;
 use crate::lang::outline::Span;
 use crate::lang::runner::{Case, Ending, Suite, Survey, Trial};
 use crate::process::pool;
@@ -96,7 +97,11 @@ impl Suite for Packages<'_> {
         self.holder(like)?.map_or(Ok(false), |binary| binary.reports_failure(&self.copy, like))
     }
 
+    fn has_file(&self, path: &str) -> bool {
+        self.sources.contains(path) || !is_go(path)
+    }
+
     fn is_built(&self, path: &str, _span: &Span) -> bool {
-        self.sources.contains(path)
+        self.has_file(path)
     }
 }

@@ -1,1 +1,10 @@
-//! Tests of the command runner.
+//! Runners that are named in the policy: Mocha, Maven, pytest and a shell script.
+
+mod maven;
+mod reports;
+
+use crate::go::{receipts, statuses};
+
+fn policy(command: &str, report: &str) -> String {
+    format!("[[runner]]\ncommand = '''{command}'''\nreport = \"{report}\"\n")
+}
