@@ -1,0 +1,162 @@
+//! The main process of Vitest or Jest, and the workers that it starts for the gate.
+
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
+
+use super::line::{Heard, Line};
+use super::script::Tool;
+use crate::lang::runner::Workshop;
+use crate::process::{Running, Supervisor};
+
+/// What a runner found, once it had read its settings.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    pub files: Vec<Listed>,
+    /// Whether files must run one at a time.
+    pub serial: bool,
+    /// What it loads with every test file.
+    pub preloaded: Vec<String>,
+    /// Whether its settings send some imports elsewhere.
+    pub remaps: bool,
+    pub plugins: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Listed {
+    pub path: String,
+    pub project: String,
+    pub environment: String,
+}
+
+pub struct Host {
+    line: Mutex<Line>,
+    sockets: TempDir,
+    tickets: AtomicU32,
+    output: NamedTempFile,
+    process: Mutex<Running>,
+}
+
+/// A process that runs test files, one at a time. Dropping it kills it.
+pub struct Worker {
+    host: Arc<Host>,
+    line: Line,
+    pid: u32,
+}
+
+impl Host {
+    /// Start `command`. The error within is what it printed, if it stopped before it had a listing.
+    pub fn start(
+        workshop: &Workshop,
+        tool: Tool,
+        mut command: Command,
+    ) -> Result<Result<(Arc<Self>, Listing), String>> {
+        let temp = workshop.sandbox.temp();
+        let (sockets, output) = (TempDir::new_in(temp)?, NamedTempFile::new_in(temp)?);
+        let (ours, theirs) = UnixStream::pair()?;
+        let append = || fs::File::options().append(true).open(output.path());
+        // Vitest passes on whatever its workers print.
+        let stdout = if tool == Tool::Jest { append()?.into() } else { Stdio::null() };
+        command.env("LANDGATE_SOCKETS", sockets.path()).stdin(OwnedFd::from(theirs));
+        let process = workshop.supervisor.start(command.stdout(stdout).stderr(append()?))?;
+        drop(command);
+        let mut line = Line::new(ours);
+        let heard = line.receive(None, workshop.supervisor)?;
+        let (line, process) = (Mutex::new(line), Mutex::new(process));
+        let host = Self { line, sockets, tickets: AtomicU32::new(1), output, process };
+        Ok(match heard {
+            Heard::Message(listing) => Ok((Arc::new(host), listing)),
+            Heard::Closed | Heard::TimedOut => Err(host.printed()),
+        })
+    }
+
+    /// The end of what it and its workers have printed.
+    pub fn printed(&self) -> String {
+        let bytes = fs::read(self.output.path()).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(4000)..]).into_owned();
+        anstream::adapter::strip_str(text.trim()).to_string()
+    }
+
+    fn send(&self, request: &Value) -> Result<()> {
+        self.line.lock().unwrap_or_else(PoisonError::into_inner).send(request)
+    }
+
+    /// A new worker, set up for the file at this index of the listing. The error within says why
+    /// there is none.
+    pub fn worker(
+        self: &Arc<Self>,
+        file: usize,
+        supervisor: &Supervisor,
+    ) -> Result<Result<Worker, String>> {
+        let ticket = self.tickets.fetch_add(1, Ordering::Relaxed);
+        let path = self.sockets.path().join(ticket.to_string());
+        let listener = UnixListener::bind(&path)
+            .context("cannot listen in the temporary folder; try a shorter TMPDIR")?;
+        self.send(&json!({ "file": file, "ticket": ticket }))?;
+        loop {
+            let wait =
+                Timespec::try_from(supervisor.time_left(None)?.min(Duration::from_millis(200)))?;
+            if poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&wait)) == Ok(1) {
+                break;
+            }
+            let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
+            if process.child.try_wait()?.is_some() {
+                bail!("the test runner has stopped\n{}", self.printed());
+            }
+        }
+        let mut line = Line::new(listener.accept()?.0);
+        fs::remove_file(path)?;
+        let Heard::Message::<Value>(hello) = line.receive(None, supervisor)? else {
+            return Ok(Err(self.printed()));
+        };
+        Ok(match hello["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) {
+            Some(pid) => Ok(Worker { host: self.clone(), line, pid }),
+            None => {
+                Err(format!("{}\n{}", hello["why"].as_str().unwrap_or_default(), self.printed()))
+            }
+        })
+    }
+}
+
+impl Worker {
+    /// Run one file. The message tells whether the worker is fit to run another.
+    pub fn run(
+        &mut self,
+        order: &Value,
+        end: Option<Instant>,
+        supervisor: &Supervisor,
+    ) -> Result<Heard<bool>> {
+        if self.line.send(order).is_err() {
+            return Ok(Heard::Closed);
+        }
+        Ok(match self.line.receive::<Value>(end, supervisor)? {
+            Heard::Message(done) => Heard::Message(done["reusable"] == true),
+            Heard::Closed => {
+                // It is gone, and its id may soon be another's.
+                self.pid = 0;
+                Heard::Closed
+            }
+            Heard::TimedOut => Heard::TimedOut,
+        })
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if self.pid != 0 {
+            // If the host has stopped, its whole group goes with it.
+            let _ = self.host.send(&json!({ "stop": self.pid }));
+        }
+    }
+}

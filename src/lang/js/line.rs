@@ -1,0 +1,56 @@
+//! A socket to a shim, which carries a JSON value a line.
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+use crate::process::Supervisor;
+
+pub struct Line(BufReader<UnixStream>);
+
+pub enum Heard<T> {
+    Message(T),
+    /// The process ended.
+    Closed,
+    TimedOut,
+}
+
+impl Line {
+    pub fn new(socket: UnixStream) -> Self {
+        Self(BufReader::new(socket))
+    }
+
+    pub fn send(&self, message: &serde_json::Value) -> Result<()> {
+        let sent = self.0.get_ref().write_all(format!("{message}\n").as_bytes());
+        sent.context("the test runner has stopped")
+    }
+
+    pub fn receive<T: DeserializeOwned>(
+        &mut self,
+        end: Option<Instant>,
+        supervisor: &Supervisor,
+    ) -> Result<Heard<T>> {
+        let mut line = Vec::new();
+        loop {
+            let left = supervisor.time_left(end)?;
+            if left.is_zero() {
+                return Ok(Heard::TimedOut);
+            }
+            self.0.get_ref().set_read_timeout(Some(left))?;
+            match self.0.read_until(b'\n', &mut line) {
+                Ok(_) if line.ends_with(b"\n") => {
+                    let message = serde_json::from_slice(&line);
+                    return message
+                        .map(Heard::Message)
+                        .context("cannot read what the test runner reported");
+                }
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                Ok(_) | Err(_) => return Ok(Heard::Closed),
+            }
+        }
+    }
+}
