@@ -106,6 +106,7 @@ fn what_one_file_leaves_in_a_shared_worker_kills_no_mutant() {
         &[VITEST],
         &[("fee.test.mjs", test), ("fee.mjs", "export const fee = (n) => n")],
     );
+    repo.write("node_modules/once/package.json", "{}");
     repo.write("node_modules/once/index.js", "let n = 0; module.exports = () => ++n");
     let verdict =
         repo.write("fee.mjs", "export const fee = (n) => n * 2").check(&["--only", "mutation"]);
