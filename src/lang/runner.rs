@@ -27,6 +27,13 @@ pub struct Workshop<'a> {
 }
 
 impl Workshop<'_> {
+    /// The user's checkouts of this repository: this one and, from a linked worktree, the main one.
+    pub fn checkouts(&self) -> Vec<PathBuf> {
+        let Git { root, common_dir, .. } = self.git;
+        let main = common_dir.parent().filter(|main| common_dir.ends_with(".git") && main != root);
+        std::iter::once(root.clone()).chain(main.map(PathBuf::from)).collect()
+    }
+
     /// The candidate's text at each path, or nothing where there is no such file.
     pub fn read(&self, paths: &[String]) -> Result<Vec<String>> {
         let entries: Vec<_> = paths.iter().map(|path| self.sandbox.listing.get(path)).collect();

@@ -13,6 +13,8 @@ pub enum Shape {
     Atom(Class),
     /// One literal token with this spelling.
     Spelled(String),
+    /// One token that is told from others with the same text, as a sign is from a subtraction.
+    Marked(&'static str),
     /// Its children, and then an end mark.
     Closed,
     /// Its children or, as a leaf, itself.
@@ -107,6 +109,9 @@ impl<'a> Builder<'a> {
                 }
                 Shape::Spelled(spelling) => {
                     self.outline.tokens.push(Token::new(span, Class::Literal, &spelling));
+                }
+                Shape::Marked(spelling) => {
+                    self.outline.tokens.push(Token::new(span, Class::Other, spelling));
                 }
                 inner if cursor.goto_first_child() => {
                     closes.push(matches!(inner, Shape::Closed));

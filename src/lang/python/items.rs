@@ -1,14 +1,56 @@
 //! The tests and helpers of a Python test file, and the names that a source file defines.
 
+use std::collections::HashSet;
+
 use tree_sitter::Node;
 
+use super::spots::yields;
 use super::tokens::is_erased;
-use crate::lang::outline::{Definition, ItemRole, ItemShape, Span, hash};
+use crate::lang::outline::{Definition, ItemRole, ItemShape, Span, hash, words};
 use crate::lang::tree::{Builder, children, comments_above};
 use crate::sandbox::split;
 
 pub fn gather(builder: &mut Builder, root: Node) {
     scope(builder, root, "", &(0..builder.text.len()));
+    let mut imported = HashSet::new();
+    lasting_patches(builder, root, &mut imported);
+}
+
+/// Code that changes an imported thing for good, which every later test then sees, in any file.
+fn lasting_patches<'a>(builder: &mut Builder<'a>, node: Node, imported: &mut HashSet<&'a str>) {
+    let is_imported = |dotted: &str| {
+        words(dotted).next().is_some_and(|name| name != "sys" && imported.contains(name))
+    };
+    let patches = match node.kind() {
+        "import_statement" | "import_from_statement" => {
+            let mut cursor = node.walk();
+            let names = node.children_by_field_name("name", &mut cursor);
+            return imported.extend(names.map(|name| bound_name(builder, name)));
+        }
+        "assignment" => node.child_by_field_name("left").is_some_and(|target| {
+            let text = builder.of(target);
+            target.kind() == "attribute" && is_imported(text)
+                || text.starts_with("sys.modules[")
+                || text == "pytest_plugins"
+        }),
+        "call" => {
+            let function = builder.field(node, "function");
+            function == "setattr" && is_imported(builder.field(node, "arguments"))
+                || function.contains("patch") && function.ends_with(").start")
+        }
+        _ => false,
+    };
+    if patches {
+        let span = node.byte_range();
+        builder.outline.add_item(ItemRole::Harness, String::new(), span, &ItemShape::default());
+    }
+    children(node).into_iter().for_each(|child| lasting_patches(builder, child, imported));
+}
+
+/// The name that one part of an import statement binds.
+fn bound_name<'a>(builder: &Builder<'a>, imported: Node) -> &'a str {
+    let bound = builder.of(imported.child_by_field_name("alias").unwrap_or(imported));
+    bound.split('.').next().unwrap_or(bound)
 }
 
 /// The statements of a module or a class. `prefix` is the class's part of a test's name.
@@ -30,6 +72,10 @@ fn scope(builder: &mut Builder, body: Node, prefix: &str, reach: &Span) {
                     || ["setup", "teardown", "asyncsetup", "pytest"]
                         .iter()
                         .any(|it| lower.starts_with(it));
+                // Tests ask for a fixture by the name that its decorator gives it.
+                let given =
+                    decorators.split_once("name=").filter(|_| decorators.contains("fixture"));
+                let name = given.and_then(|(_, rest)| words(rest).next()).unwrap_or(name);
                 builder.outline.add_item(
                     if unnamed { ambient } else { ItemRole::Helper },
                     name.to_owned(),
@@ -70,7 +116,9 @@ fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
                 .copied()
                 .filter(|it| matches!(it.kind(), "list" | "tuple"))
         });
-    let statements = function.child_by_field_name("body").map(children).unwrap_or_default();
+    // A `yield` at the very end keeps all that is above it from running, so it is no mere step.
+    let body = function.child_by_field_name("body").filter(|body| !yields(*body));
+    let statements = body.map(children).unwrap_or_default();
     let shape = ItemShape {
         comments_start: Some(comments_above(builder.text, whole.start_byte(), "#")),
         holes: function.child_by_field_name("name").iter().map(Node::byte_range).collect(),
@@ -121,11 +169,8 @@ fn import(builder: &mut Builder, statement: Node) {
         );
     }
     for imported in &names {
-        let bound = imported
-            .child_by_field_name("alias")
-            .map_or(builder.of(*imported), |alias| builder.of(alias));
         let holes = names.iter().filter(|other| *other != imported).map(Node::byte_range).collect();
-        let name = bound.split('.').next().unwrap_or(bound).to_owned();
+        let name = bound_name(builder, *imported).to_owned();
         builder.outline.add_item(
             ItemRole::Import,
             name,
@@ -150,11 +195,15 @@ pub fn definitions(builder: &mut Builder, root: Node, path: &str) {
 }
 
 fn define(builder: &mut Builder, node: Node, hidden: bool, is_package: bool) {
-    // Only a package offers what it imports, though tests patch a module's imports too.
+    // A module offers only the imports that it lists in `__all__`, though tests patch the others.
     if node.kind().starts_with("import_") {
         for imported in node.children_by_field_name("name", &mut node.walk()) {
             let name = builder.of(imported).rsplit([' ', '.']).next().unwrap_or("").to_owned();
-            builder.outline.definitions.push(Definition { name, public: is_package, signature: 0 });
+            let listed = builder.text.split("__all__").skip(1).any(|rest| {
+                words(rest.split([']', ')']).next().unwrap_or("")).any(|word| word == name)
+            });
+            let public = (is_package || listed) && !is_private(&name);
+            builder.outline.definitions.push(Definition { name, public, signature: 0 });
         }
     }
     let name = match node.kind() {

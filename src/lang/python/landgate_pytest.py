@@ -19,6 +19,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Generator
@@ -191,7 +192,7 @@ class Plugin:
         name = item.nodeid.partition("::")[2]
         definition = name.partition("[")[0]
         if hasattr(item, "dtest"):
-            module = str(item.dtest.globs.get("__name__", ""))
+            module = str(item.dtest.globs.get("__name__", "")) if path.endswith(".py") else name
             definition = "doctest:" + name[len(module) :].lstrip(".")
         return {"id": f"{path}::{name}", "path": path, "name": definition}
 
@@ -204,7 +205,14 @@ class Plugin:
                 name["id"] = f"{name['id']}'"
             items[name["id"]] = item
         runs = not session.config.option.collectonly
-        self.channel.send("collected", tests=names if runs else [], unloadable=self.unloadable)
+        primers = first_namespace_users(session.items)
+        self.channel.send(
+            "collected",
+            tests=names if runs else [],
+            unloadable=self.unloadable,
+            primers=[self.relative(item.path) for item in primers],
+            threaded=any(thread.name != "MainThread" for thread in threading.enumerate()),
+        )
         request = self.request
         if "tests" not in request:
             self.channel = self.channel.serve()
@@ -215,26 +223,45 @@ class Plugin:
         if request["job"] == "plant":
             self.plant(chosen[0])
             return True
+        self.prime(session, primers, chosen)
         self.run_all(session, chosen, survey=request["job"] == "survey")
+
+    def prime(
+        self, session: pytest.Session, primers: list[pytest.Item], chosen: list[pytest.Item]
+    ) -> None:
+        """Give doctests the names that the fixtures of earlier folders leave them in a full run."""
+        doctests = [item for item in chosen if hasattr(item, "dtest")] if primers else []
+        if not doctests:
+            return
+        earlier = set(session.items[: max(map(session.items.index, [doctests[0], doctests[-1]]))])
+        done = {item.path.parent for item in chosen[: chosen.index(doctests[0]) + 1]}
+        needed = [item for item in primers if item in earlier and item.path.parent not in done]
+        for item, next_item in zip(needed, [*needed[1:], chosen[0]]):
+            vars(item)["runtest"] = no_account
+            self.run(item, next_item)
+            del vars(item)["runtest"]
 
     def run_all(self, session: pytest.Session, items: list[pytest.Item], survey: bool) -> NoReturn:
         self.explain = survey
-        firsts = []
+        firsts: list[int] = []
         reached: set[int] = set()
+        again = survey and self.request["instrumented"]
         for index, item in enumerate(items):
             self.mark(index if survey else None)
-            result = self.run(item, items[index + 1] if index + 1 < len(items) else None)
+            # Shared fixtures stay up for the second runs.
+            after = items[firsts[0]] if again and firsts else None
+            result = self.run(item, items[index + 1] if index + 1 < len(items) else after)
             self.channel.send("result", **result)
             if result["outcome"] == "failed" and not survey:
                 break
             if not switch.seen <= reached:
                 reached |= switch.seen
                 firsts.append(index)
-        if survey and self.request["instrumented"]:
+        if again:
             # What a test reaches only the first time is cached, so later tests depend on it too.
-            for index in firsts:
+            for index, after in zip(firsts, [*(items[index] for index in firsts[1:]), None]):
                 self.mark(AGAIN - index)
-                self.run(items[index], None)
+                self.run(items[index], after)
             self.mark(SHARED)
         with suppress(Exception):
             session._setupstate.teardown_exact(None)
@@ -247,10 +274,14 @@ class Plugin:
         if not (is_doctest and self.explain):
             # Pytest's own account of a failure costs more than most tests do.
             vars(item).update(repr_failure=no_account, _repr_failure_py=no_account)
+        # A doctest clears its globals when it has run.
+        globs = dict(vars(item)["dtest"].globs) if is_doctest else {}
         random.seed(1)
         started = _clock[0]()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
         took = _clock[0]() - started
+        if is_doctest:
+            vars(item)["dtest"].globs = globs
         failed = [report for report in self.reports if report.outcome in ("failed", "rerun")]
         passed = any(
             report.when == "call" and report.passed and not hasattr(report, "wasxfail")
@@ -277,6 +308,15 @@ class Plugin:
         else:
             item.runtest = planted
         self.channel.send("result", **self.run(item, None))
+
+
+def first_namespace_users(items: list[pytest.Item]) -> list[pytest.Item]:
+    """In each folder, the first test with a fixture that asks for the doctests' namespace."""
+    firsts: dict[object, pytest.Item] = {}
+    for item in items:
+        if "doctest_namespace" in getattr(item, "fixturenames", ()):
+            firsts.setdefault(item.path.parent, item)
+    return list(firsts.values())
 
 
 def code(file: str, line: int) -> str:
@@ -359,7 +399,7 @@ def run_session(channel: Channel, request: dict[str, Any]) -> NoReturn:
         roots = request["places"].split("\n")[2].split("\t")
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__file__", None) or ""
-            shadowed = "-packages" in file and any(os.path.isdir(f"{r}/{name}") for r in roots)
+            shadowed = switch.is_installed(file) and any(os.path.isdir(f"{r}/{name}") for r in roots)
             if "." not in name and (shadowed or redirect.moved(file) != file):
                 start_afresh(channel, request)
     # As `python -m pytest` does.

@@ -1,7 +1,9 @@
 //! Python, under pytest.
 
+mod arid;
 mod docstrings;
 mod items;
+mod platform;
 mod project;
 mod pytest;
 mod server;
@@ -28,7 +30,9 @@ const DIALECT: Dialect = Dialect {
         | modules \s* (\.get\(|\[) \s* ["'](_?pytest|unittest)
         | (argv|__main__|sys\.modules) [^\n]* ["'](py\.?test|unittest)
         | (inspect\.stack|_getframe|extract_stack|currentframe) [^\n]* (\n[^\n]*){0,3} ["'][_/]?(py|unit)?test"#,
-    always_equal: r"def __(eq|contains)__\([^)]*\)[^:]*:\s*return True\b",
+    always_equal: r#"(?x) def \s+ __(eq|contains|bool)__ \([^)]*\) [^:]*: \s* ("""[^"]*""" \s*)? return \s+ True \s* (\n|\#|$)
+        | def \s+ __ne__ \([^)]*\) [^:]*: \s* return \s+ False\b
+        | __(eq|contains)__ \s* = \s* lambda [^:]*: \s* True\b"#,
     free_hits: 50_000,
     skips_at_run_time: true,
     kept: &["__pycache__"],
@@ -76,7 +80,8 @@ impl Language for Python {
 
     fn outline(&self, path: &str, text: &str, testing: bool) -> Option<Outline> {
         let name = split(path).1;
-        name.strip_suffix(".py").filter(|&stem| !matches!(stem, "setup" | "noxfile"))?;
+        name.strip_suffix(".py")
+            .filter(|&stem| !testing || !matches!(stem, "setup" | "noxfile"))?;
         let (mut builder, tree) = tokens::parse(text);
         if let Some(tree) = tree {
             if testing {

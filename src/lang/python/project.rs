@@ -6,69 +6,161 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::pytest::Pytest;
-use super::{Python, SETTINGS};
+use super::{Python, SETTINGS, is_lock};
+use crate::lang::outline::words;
 use crate::lang::runner::{Project, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
 use crate::process;
 use crate::sandbox::{Content, Overlay, is_within, join, split};
 
-/// A project is a folder with pytest settings, or with a manifest, tests and no such settings above it.
-pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
-    let paths = || workshop.sandbox.listing.under("").iter().map(|entry| entry.path.as_str());
-    let is_fixture = |path: &str| split(split(path).0).0.split('/').any(is_test_folder);
-    let settings: Vec<String> = paths()
-        .filter(|path| SETTINGS.contains(&split(path).1) && !is_fixture(path))
-        .map(str::to_owned)
-        .collect();
-    let mut texts: BTreeMap<&str, String> = BTreeMap::new();
-    for (path, text) in settings.iter().zip(workshop.read(&settings)?) {
-        let (folder, name) = split(path);
-        let own_file = if name.contains("pytest") { "[pytest]" } else { "" };
-        texts.entry(folder).or_default().extend([&text, own_file]);
+/// Where a project lies, and what it imports from.
+pub struct Layout {
+    pub root: String,
+    /// The project whose environment runs it: itself, unless it is a library with no tests.
+    pub host: String,
+    /// Other projects inside this one's folder.
+    pub nested: Vec<String>,
+    /// The folders that an install would put on Python's path. They go before any installed copy.
+    pub import_roots: Vec<String>,
+}
+
+/// The text of the settings and requirements in each folder that has settings, normalised.
+struct Manifests(BTreeMap<String, String>);
+
+impl Manifests {
+    fn read(workshop: &Workshop) -> Result<Self> {
+        let listing = &workshop.sandbox.listing;
+        let paths = || listing.under("").iter().map(|entry| entry.path.as_str());
+        let is_settings = |path: &&str| {
+            let (folder, name) = split(path);
+            // In a package, `setup.py` is a module like any other.
+            let module = name == "setup.py" && listing.get(&join(folder, "__init__.py")).is_some();
+            SETTINGS.contains(&name) && !module && !folder.split('/').any(is_test_folder)
+        };
+        let folders: BTreeSet<&str> = paths().filter(is_settings).map(|it| split(it).0).collect();
+        let is_requirements = |path: &&str| {
+            let (folder, name) = split(path);
+            name.starts_with("requirements") && is_lock(name) && folders.contains(folder)
+        };
+        let wanted = paths().filter(is_settings).chain(paths().filter(is_requirements));
+        let wanted: Vec<String> = wanted.map(str::to_owned).collect();
+        let mut texts: BTreeMap<String, String> = BTreeMap::new();
+        for (path, text) in wanted.iter().zip(workshop.read(&wanted)?) {
+            let (folder, name) = split(path);
+            let own_file = if name.contains("pytest") { "[pytest]" } else { "" };
+            texts.entry(folder.to_owned()).or_default().extend([
+                &normalised(&text),
+                own_file,
+                "\n",
+            ]);
+        }
+        Ok(Self(texts))
     }
-    texts.retain(|folder, _| !is_test_folder(split(folder).1));
-    let configured = |text: &str| {
-        ["[pytest]", "[tool:pytest]", "[tool.pytest"].iter().any(|it| text.contains(it))
+
+    fn folders(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    fn text(&self, folder: &str) -> &str {
+        self.0.get(folder).map_or("", String::as_str)
+    }
+
+    fn configures_pytest(&self, folder: &str) -> bool {
+        let sections = ["[pytest]", "[tool:pytest]", "[tool.pytest"];
+        sections.iter().any(|section| self.text(folder).contains(section))
+    }
+
+    /// Whether pytest settings further up decide how this folder is tested.
+    fn is_governed(&self, folder: &str) -> bool {
+        self.folders().any(|it| it != folder && is_within(folder, it) && self.configures_pytest(it))
+    }
+
+    /// The folders that `user` depends on, by name or by path, however indirectly.
+    fn needs<'a>(&'a self, user: &'a str) -> Vec<&'a str> {
+        let names = |user: &str, other: &str| {
+            let text = self.text(user);
+            package_name(self.text(other)).is_some_and(|name| text.contains(&name))
+                || !other.is_empty() && text.contains(&format!("./{}", normalised(split(other).1)))
+        };
+        let mut found = vec![user];
+        while let Some(other) = self
+            .folders()
+            .find(|other| !found.contains(other) && found.iter().any(|user| names(user, other)))
+        {
+            found.push(other);
+        }
+        found.split_off(1)
+    }
+
+    fn import_roots(&self, workshop: &Workshop, root: &str) -> Vec<String> {
+        let listing = &workshop.sandbox.listing;
+        let layouts = |folder: &str| {
+            let named =
+                |name: &&str| *name == "src" || words(self.text(folder)).any(|it| it == *name);
+            let found =
+                ["src", "lib", "source"].into_iter().filter(named).map(|it| join(folder, it));
+            let is_layout = |it: &String| {
+                !listing.under(it).is_empty() && listing.get(&join(it, "__init__.py")).is_none()
+            };
+            found.filter(is_layout).collect::<Vec<_>>()
+        };
+        // The members of a workspace, which share its tests and settings.
+        let members = self.folders().filter(|it| *it != root && is_within(it, root));
+        let members = members.filter(|it| self.is_governed(it) && !self.configures_pytest(it));
+        let of_member = |member: &str| {
+            let package = package_name(self.text(member)).unwrap_or_default().replace('-', "_");
+            let is_flat = listing.get(&join(member, &format!("{package}/__init__.py"))).is_some();
+            layouts(member).into_iter().chain(is_flat.then(|| member.to_owned()))
+        };
+        layouts(root)
+            .into_iter()
+            .chain([root.to_owned()])
+            .chain(members.flat_map(of_member))
+            .collect()
+    }
+}
+
+/// A project is a folder with pytest settings, or with a manifest, tests and no such settings above
+/// it. A library with no tests of its own is one too, when a project depends on it.
+pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
+    let manifests = Manifests::read(workshop)?;
+    // A test file that the change deletes has to run too, as the base has it.
+    let paths = workshop.sandbox.listing.under("").iter().map(|entry| &entry.path);
+    let paths = paths.chain(workshop.touched).map(String::as_str);
+    let tests: Vec<&str> = paths.filter(|path| Python.part(path) == Some(Part::Test)).collect();
+    let is_tested = |folder: &&str| {
+        manifests.configures_pytest(folder)
+            || !manifests.is_governed(folder) && tests.iter().any(|test| is_within(test, folder))
     };
-    let tests: Vec<&str> = paths().filter(|path| Python.part(path) == Some(Part::Test)).collect();
-    let mut roots: Vec<&str> = Vec::new();
-    for (&folder, text) in &texts {
-        let governed = texts
-            .iter()
-            .any(|(outer, text)| *outer != folder && is_within(folder, outer) && configured(text));
-        if configured(text) || !governed && tests.iter().any(|test| is_within(test, folder)) {
-            roots.push(folder);
+    let mut tested: Vec<&str> = manifests.folders().filter(is_tested).collect();
+    if tests.iter().any(|test| !tested.iter().any(|root| is_within(test, root))) {
+        tested.insert(0, "");
+    }
+    let mut hosts: BTreeMap<&str, &str> = tested.iter().map(|&root| (root, root)).collect();
+    for &host in &tested {
+        for library in manifests.needs(host) {
+            if !library.is_empty() && !tested.iter().any(|root| is_within(library, root)) {
+                hosts.entry(library).or_insert(host);
+            }
         }
     }
-    let is_loose = |path: &str| !roots.iter().any(|root| is_within(path, root));
-    if tests.iter().any(|test| is_loose(test)) {
-        roots.insert(0, "");
-    }
-    let project = |&root: &&str| {
-        let text = texts.get(root).map_or(String::new(), |text| normalised(text));
-        let named = |other: &str| {
-            texts
-                .get(other)
-                .and_then(|text| package_name(text))
-                .is_some_and(|name| text.contains(&name))
-        };
+    let project = |(&root, &host): (&&str, &&str)| {
+        let others = || hosts.keys().copied().filter(|&other| other != root);
         // Tests at the top, with no settings to say what they are for, may be for anything.
-        let needs =
-            roots.iter().filter(|&&other| other != root && (named(other) || root.is_empty()));
-        let needs: Vec<String> = needs.map(|&other| other.to_owned()).collect();
-        let nested = roots.iter().filter(|&&other| other != root && is_within(other, root));
-        let sources = std::iter::once(root)
-            .chain(needs.iter().map(String::as_str))
-            .flat_map(|root| import_roots(workshop, root));
-        let runner = Pytest::new(
-            workshop,
-            root,
-            nested.map(|&other| other.to_owned()).collect(),
-            sources.collect(),
-        );
-        Project { root: root.to_owned(), needs, runner: Box::new(runner) }
+        let needs = if root.is_empty() { others().collect() } else { manifests.needs(root) };
+        let used = std::iter::once(root).chain(needs.iter().copied());
+        let layout = Layout {
+            root: root.to_owned(),
+            host: host.to_owned(),
+            nested: others().filter(|other| is_within(other, root)).map(str::to_owned).collect(),
+            import_roots: used.flat_map(|root| manifests.import_roots(workshop, root)).collect(),
+        };
+        // A member of a workspace changes with the project that it lies in.
+        let owner = |need: &str| others().filter(|other| is_within(need, other)).max();
+        let needs = needs.into_iter().filter_map(owner).map(str::to_owned).collect();
+        Project { root: root.to_owned(), needs, runner: Box::new(Pytest::new(workshop, layout)) }
     };
-    Ok(roots.iter().map(project).collect())
+    Ok(hosts.iter().map(project).collect())
 }
 
 fn normalised(name: &str) -> String {
@@ -82,31 +174,13 @@ fn package_name(settings: &str) -> Option<String> {
     Some(normalised(value.trim_matches([' ', '"', '\'', ',']))).filter(|name| !name.is_empty())
 }
 
-/// The folders that an install would put on Python's path. They go before any installed copy.
-fn import_roots(workshop: &Workshop, root: &str) -> Vec<String> {
-    let listing = &workshop.sandbox.listing;
-    let src = join(root, "src");
-    let is_layout =
-        !listing.under(&src).is_empty() && listing.get(&join(&src, "__init__.py")).is_none();
-    is_layout.then_some(src).into_iter().chain([root.to_owned()]).collect()
-}
-
-/// The user's checkouts of this repository: this one and, from a linked worktree, the main one.
-pub fn checkouts(workshop: &Workshop) -> Vec<PathBuf> {
-    let main =
-        workshop.git.common_dir.parent().filter(|_| workshop.git.common_dir.ends_with(".git"));
-    let mut found = vec![workshop.git.root.clone()];
-    found.extend(main.filter(|main| *main != workshop.git.root).map(Path::to_owned));
-    found
-}
-
 /// The project's own environment, else the active one, else the `python3` on the path.
 pub fn interpreter(workshop: &Workshop, root: &str) -> PathBuf {
     let folder = workshop.git.root.join(root);
     if let Some(named) = &workshop.policy.pytest.python {
         return if named.contains('/') { folder.join(named) } else { named.into() };
     }
-    let checkouts = checkouts(workshop);
+    let checkouts = workshop.checkouts();
     let nearby =
         checkouts.iter().flat_map(|top| Path::new(root).ancestors().map(|folder| top.join(folder)));
     let own = nearby.flat_map(|folder| [".venv", "venv", "env"].map(|name| folder.join(name)));
@@ -125,27 +199,27 @@ pub fn interpreter(workshop: &Workshop, root: &str) -> PathBuf {
     pythons.find(|python| python.exists()).unwrap_or_else(|| "python3".into())
 }
 
-/// Add the modules that an install generated or compiled inside the project's packages.
-pub fn add_generated(workshop: &Workshop, root: &str, overlay: &mut Overlay) -> Result<()> {
+/// Add what an install left in the checkout: generated or compiled modules, and metadata.
+pub fn add_generated(workshop: &Workshop, layout: &Layout, overlay: &mut Overlay) -> Result<()> {
     let listing = &workshop.sandbox.listing;
     let packages: BTreeSet<&str> = listing
-        .under(root)
+        .under(&layout.root)
         .iter()
         .filter_map(|entry| entry.path.strip_suffix("/__init__.py"))
         .collect();
-    let mut untracked = Vec::new();
-    for package in packages.into_iter().filter(|package| !package.split('/').any(is_test_folder)) {
-        for found in
-            std::fs::read_dir(workshop.git.root.join(package)).into_iter().flatten().flatten()
-        {
-            let path = join(package, &found.file_name().to_string_lossy());
-            let module =
-                Python.part(&path) == Some(Part::Code) || path.rsplit('.').next() == Some("so");
-            if module && listing.get(&path).is_none() && !overlay.contains_key(&path) {
-                untracked.push(path);
-            }
-        }
-    }
+    let packages = packages.into_iter().filter(|package| !package.split('/').any(is_test_folder));
+    let paths_in = |folder: &str| {
+        let found =
+            std::fs::read_dir(workshop.git.root.join(folder)).into_iter().flatten().flatten();
+        found.map(|it| join(folder, &it.file_name().to_string_lossy())).collect::<Vec<_>>()
+    };
+    let modules = packages.flat_map(paths_in).filter(|path| {
+        Python.part(path) == Some(Part::Code) || path.rsplit('.').next() == Some("so")
+    });
+    let metadata = layout.import_roots.iter().flat_map(|root| paths_in(root));
+    let metadata = metadata.filter(|path| path.ends_with(".egg-info")).flat_map(|it| paths_in(&it));
+    let is_new = |path: &String| listing.get(path).is_none() && !overlay.contains_key(path);
+    let untracked: Vec<String> = modules.chain(metadata).filter(is_new).collect();
     for path in workshop.git.ignored(&untracked)? {
         overlay.insert(path.clone(), Content::CopyOf(workshop.git.root.join(path)));
     }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::project;
+use super::project::{self, Layout};
 use super::server::{Channel, Event, Raised, Unloadable};
 use crate::digest::short_id;
 use crate::error::hinted;
@@ -36,10 +36,7 @@ const AGAIN: i64 = -2;
 
 pub struct Pytest<'a> {
     workshop: &'a Workshop<'a>,
-    root: String,
-    /// Other projects inside this one's folder.
-    nested: Vec<String>,
-    import_roots: Vec<String>,
+    layout: Layout,
     server: Mutex<Option<Arc<Server>>>,
 }
 
@@ -51,13 +48,8 @@ struct Server {
 }
 
 impl<'a> Pytest<'a> {
-    pub fn new(
-        workshop: &'a Workshop<'a>,
-        root: &str,
-        nested: Vec<String>,
-        import_roots: Vec<String>,
-    ) -> Self {
-        Self { workshop, root: root.to_owned(), nested, import_roots, server: Mutex::default() }
+    pub fn new(workshop: &'a Workshop<'a>, layout: Layout) -> Self {
+        Self { workshop, layout, server: Mutex::default() }
     }
 
     fn server(&self, stage: &Stage) -> Result<Arc<Server>> {
@@ -76,11 +68,11 @@ impl<'a> Pytest<'a> {
                 write_atomically(&shims.join(name), text.as_bytes())?;
             }
         }
-        let python = project::interpreter(self.workshop, &self.root);
+        let python = project::interpreter(self.workshop, &self.layout.host);
         let log = NamedTempFile::new_in(sandbox.temp())?;
         let (ours, theirs) = UnixStream::pair()?;
         // Version managers choose the interpreter by the folder, which must not shadow pytest.
-        let mut command = supervisor.command(&python, &stage.top.join(&self.root));
+        let mut command = supervisor.command(&python, &stage.top.join(&self.layout.root));
         command.args(["-c", "import sys; sys.path[0] = sys.argv[1]; import landgate_pytest as shim; shim.main()"]).arg(&shims);
         command
             .env("PYTHONPATH", prepended(&shims, "PYTHONPATH")?)
@@ -125,7 +117,7 @@ impl Runner for Pytest<'_> {
     }
 
     fn furnish(&self, overlay: &mut Overlay, _instrumented: &[String]) -> Result<()> {
-        project::add_generated(self.workshop, &self.root, overlay)
+        project::add_generated(self.workshop, &self.layout, overlay)
     }
 
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {
@@ -139,16 +131,16 @@ impl Runner for Pytest<'_> {
                 .join("\t")
         };
         let import_roots =
-            line(self.import_roots.iter().map(|root| stage.top.join(root)).collect());
+            line(self.layout.import_roots.iter().map(|root| stage.top.join(root)).collect());
         let (log, switch) = (
             NamedTempFile::new_in(sandbox.temp())?,
             Switch::new(sandbox.temp(), Setting::default())?,
         );
         let request = json!({
             "top": stage.top,
-            "folder": line(vec![stage.top.join(&self.root)]),
-            "places": format!("{}\n{}\n{import_roots}", stage.top.display(), line(project::checkouts(self.workshop))),
-            "nested": self.nested,
+            "folder": line(vec![stage.top.join(&self.layout.root)]),
+            "places": format!("{}\n{}\n{import_roots}", stage.top.display(), line(self.workshop.checkouts())),
+            "nested": self.layout.nested,
             "files": stage.files,
             "mixed": stage.mixed,
             "instrumented": !stage.instrumented.is_empty(),
@@ -158,7 +150,9 @@ impl Runner for Pytest<'_> {
         });
         let started = Instant::now();
         let mut channel = server.channel.fork(&request, supervisor)?;
-        let Event::Collected { tests, unloadable } = channel.next(None, supervisor)? else {
+        let Event::Collected { tests, unloadable, primers, threaded } =
+            channel.next(None, supervisor)?
+        else {
             let message =
                 format!("pytest stopped before it had collected the tests\n{}", read_log(&log));
             return Ok(Opened::Broken(vec![BuildError { places: Vec::new(), message }]));
@@ -181,6 +175,8 @@ impl Runner for Pytest<'_> {
             channel,
             request,
             unloadable,
+            primers,
+            threaded,
             log,
             _switch: switch,
         })))
@@ -195,6 +191,9 @@ struct Session<'a> {
     request: Value,
     cases: Vec<Case>,
     unloadable: Vec<Unloadable>,
+    primers: Vec<String>,
+    /// Every job loads the tests again, so that the threads which loading starts are there.
+    threaded: bool,
     at_load: BTreeSet<u32>,
     start_up: Duration,
     log: NamedTempFile,
@@ -210,12 +209,17 @@ impl Session<'_> {
         fresh: bool,
     ) -> Result<(Channel, Switch)> {
         let switch = Switch::new(self.workshop.sandbox.temp(), setting)?;
+        let fresh = fresh || self.threaded;
         let mut request = if fresh { self.request.clone() } else { json!({}) };
         request["job"] = json!(job);
         request["tests"] = tests.iter().map(|test| test.id.as_str()).collect();
         request["switch"] = json!(switch.path());
         if fresh {
-            request["files"] = json!(tests.iter().map(|test| &test.path).collect::<BTreeSet<_>>());
+            let mut files: BTreeSet<&String> = tests.iter().map(|test| &test.path).collect();
+            if tests.iter().any(|test| test.name.starts_with("doctest:")) {
+                files.extend(&self.primers);
+            }
+            request["files"] = json!(files);
         }
         let parent = if fresh { &self.server.channel } else { &self.channel };
         Ok((parent.fork(&request, self.workshop.supervisor)?, switch))
@@ -224,7 +228,8 @@ impl Session<'_> {
     /// The ending of some of a trial's tests, which start at `offset` in it.
     fn run(&self, trial: &Trial, tests: &[&Case], offset: usize) -> Result<Ending> {
         let (mut channel, switch) = self.job("trial", tests, trial.setting, trial.fresh)?;
-        let start_up = if trial.fresh { 5 * self.start_up } else { Duration::ZERO };
+        let start_up =
+            if trial.fresh || self.threaded { 5 * self.start_up } else { Duration::ZERO };
         let end = Instant::now() + trial.timeout + start_up;
         let mut ran: Vec<usize> = (0..tests.len()).collect();
         let mut done = 0;
@@ -232,7 +237,7 @@ impl Session<'_> {
         loop {
             let test = offset + ran.get(done).or(ran.last()).copied().unwrap_or(0);
             match channel.next(Some(end), self.workshop.supervisor)? {
-                Event::Collected { tests: found, unloadable } => {
+                Event::Collected { tests: found, unloadable, .. } => {
                     if let Some(file) = unloadable.first() {
                         let test = offset
                             + tests.iter().position(|test| test.path == file.path).unwrap_or(0);
@@ -278,6 +283,7 @@ impl Suite for Session<'_> {
                     results
                         .push((outcome, Duration::try_from_secs_f64(seconds).unwrap_or_default()));
                 }
+                Event::Collected { .. } => {}
                 Event::End => break,
                 _ => {
                     let stopped = picked.get(results.len());
@@ -294,7 +300,7 @@ impl Suite for Session<'_> {
         for (index, (case, (outcome, took))) in (0..).zip(picked.into_iter().zip(results)) {
             let reach = take(index).unwrap_or_default();
             if let Some(again) = take(AGAIN - index) {
-                survey.shared.extend(reach.sites.difference(&again.sites));
+                survey.shared.extend(reach.sites.symmetric_difference(&again.sites));
             }
             survey.tests.push(Observed { case: case.clone(), outcome, took, reach });
         }
@@ -327,6 +333,7 @@ impl Suite for Session<'_> {
         loop {
             match channel.next(None, self.workshop.supervisor)? {
                 Event::Result { raised, .. } => reported = raised.is_some(),
+                Event::Collected { .. } => {}
                 Event::Exited { status } => return Ok(reported && status != 0),
                 _ => return Ok(false),
             }

@@ -24,6 +24,10 @@ pub enum Event {
     Collected {
         tests: Vec<Collected>,
         unloadable: Vec<Unloadable>,
+        /// The files whose fixtures fill the namespace of doctests in other folders.
+        primers: Vec<String>,
+        /// Whether loading started a thread, which a fork would leave behind.
+        threaded: bool,
     },
     Result {
         outcome: String,

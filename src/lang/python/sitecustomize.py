@@ -83,17 +83,27 @@ def stop_holding() -> None:
     held = None
 
 
+def is_installed(path: str) -> bool:
+    return "/site-packages" in path or "/dist-packages" in path
+
+
 class Redirect:
     """Sends imports that would come from the user's checkout to the scratch copy."""
 
     def __init__(self, scratch: str, checkouts: list[str]) -> None:
         self.scratch = scratch
         self.checkouts = checkouts
+        # An environment inside the checkout also holds the sources of its editable dependencies.
+        environment = os.path.realpath(sys.prefix) + "/"
+        is_inside = not any((top + "/").startswith(environment) for top in checkouts)
+        own = (scratch + "/", HERE, sys.base_prefix + "/lib")
+        self.fixed = (*own, environment) if is_inside else own
 
     def moved(self, path: str) -> str:
-        real = path if "-packages" in path else os.path.realpath(path)
-        installed = "-packages" in real or (real + "/").startswith(sys.base_prefix + "/lib")
-        if path and not installed and not (real + "/").startswith((self.scratch + "/", HERE)):
+        if not path or is_installed(path):
+            return path
+        real = os.path.realpath(path)
+        if not is_installed(real) and not (real + "/").startswith(self.fixed):
             for top in self.checkouts:
                 if (real + "/").startswith(top + "/"):
                     return self.scratch + real[len(top) :]
@@ -123,10 +133,9 @@ def enter(places: str) -> Redirect:
     scratch, checkouts, roots = places.split("\n")
     redirect = Redirect(scratch, checkouts.split("\t"))
     paths = [redirect.moved(path) for path in sys.path]
-    installed = next((i for i, path in enumerate(paths) if "-packages" in path), len(paths))
+    installed = next((i for i, path in enumerate(paths) if is_installed(path)), len(paths))
     sys.path[:] = paths[:installed] + roots.split("\t") + paths[installed:]
     finders = [getattr(finder, "__name__", "") for finder in sys.meta_path]
-    # Finders after the standard one only see what it missed; those before it see everything.
     standard = {"BuiltinImporter", "FrozenImporter", "PathFinder"}
     foreign = [
         index
@@ -134,7 +143,9 @@ def enter(places: str) -> Redirect:
         if finders[index] not in standard and "distutils" not in finder.__module__
     ]
     if foreign:
-        sys.meta_path.insert(foreign[0], redirect)
+        # The standard finder too can lead to the checkout, through a foreign namespace package.
+        by_path = [index for index, name in enumerate(finders) if name == "PathFinder"]
+        sys.meta_path.insert(min(foreign + by_path), redirect)
     return redirect
 
 

@@ -4,58 +4,11 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
+use super::arid;
+use super::platform::{self, Answer};
 use super::tokens::is_erased;
-use crate::lang::outline::{Class, Form, Function, Kind, Span, indent_at, is_ordering};
+use crate::lang::outline::{Form, Function, Kind, is_ordering};
 use crate::lang::tree::{Builder, Place, children};
-
-/// Calls whose arguments are types, hints or prose.
-const ARID_CALLS: [&str; 12] = [
-    "TypeVar",
-    "ParamSpec",
-    "TypeVarTuple",
-    "NewType",
-    "getLogger",
-    "get_logger",
-    "lru_cache",
-    "sleep",
-    "deprecated",
-    "basicConfig",
-    "wraps",
-    "warn",
-];
-const ARID_KEYWORDS: [&str; 13] = [
-    "help",
-    "description",
-    "epilog",
-    "usage",
-    "metavar",
-    "prog",
-    "doc",
-    "stacklevel",
-    "timeout",
-    "maxsize",
-    "slots",
-    "repr",
-    "verbose_name",
-];
-const LOG_METHODS: [&str; 9] =
-    ["debug", "info", "warning", "warn", "error", "exception", "critical", "log", "trace"];
-const PLATFORM_WORDS: [&str; 14] = [
-    "sys",
-    "os",
-    "platform",
-    "name",
-    "system",
-    "version_info",
-    "startswith",
-    "and",
-    "or",
-    "not",
-    "in",
-    "implementation",
-    "__name__",
-    "machine",
-];
 
 pub fn gather(builder: &mut Builder, root: Node) {
     Walk { builder, scope: Vec::new(), bound: HashSet::new(), in_function: false }
@@ -82,7 +35,7 @@ impl Walk<'_, '_> {
         if is_erased(node, self.builder.text) {
             return;
         }
-        if self.is_arid(node) {
+        if arid::is_statement(self.builder, node) {
             return self.builder.arid(node);
         }
         match node.kind() {
@@ -103,7 +56,7 @@ impl Walk<'_, '_> {
             "return_statement" => self.returned(node, place),
             "raise_statement" => {
                 self.removable(node, place);
-                children(node).into_iter().for_each(|raised| self.error_text(raised));
+                children(node).into_iter().for_each(|raised| self.error_text(raised, place));
             }
             "break_statement" | "continue_statement" | "delete_statement" => {
                 self.removable(node, place);
@@ -143,40 +96,27 @@ impl Walk<'_, '_> {
     }
 
     fn branches(&mut self, node: Node, place: &Place) {
-        let mut place = place.clone();
+        let mut rest = place.clone();
         let mut cursor = node.walk();
         for branch in
             std::iter::once(node).chain(node.children_by_field_name("alternative", &mut cursor))
         {
+            let mut inside = rest.clone();
             if let Some(condition) = branch.child_by_field_name("condition") {
-                if self.names_a_platform(condition) {
-                    place.platform_only = true;
-                } else {
-                    self.condition(condition, Kind::Condition, &place.unit(condition.byte_range()));
+                let answer = platform::answer(self.builder, condition);
+                if answer == Answer::Ordinary {
+                    self.condition(condition, Kind::Condition, &rest.unit(condition.byte_range()));
                 }
+                inside.platform_only |= matches!(answer, Answer::Always(false) | Answer::Unknown);
+                rest.platform_only |= matches!(answer, Answer::Always(true) | Answer::Unknown);
             }
             if let Some(body) = branch
                 .child_by_field_name("consequence")
                 .or_else(|| branch.child_by_field_name("body"))
             {
-                self.block(body, &place);
+                self.block(body, &inside);
             }
         }
-    }
-
-    /// Whether a condition depends on nothing but where and how the program was started.
-    fn names_a_platform(&self, condition: Node) -> bool {
-        let tokens = self.builder.outline.tokens_in(&condition.byte_range());
-        let code = tokens.iter().filter(|token| token.class != Class::Literal);
-        let words = code.map(|token| &self.builder.text[token.span.clone()]);
-        let words: Vec<&str> = words
-            .filter(|word| word.starts_with(|c: char| c.is_alphabetic() || c == '_'))
-            .collect();
-        words
-            .iter()
-            .any(|word| matches!(*word, "sys" | "os" | "platform" | "__name__" | "TYPE_CHECKING"))
-            && words.iter().all(|word| PLATFORM_WORDS.contains(word) || *word == "TYPE_CHECKING")
-            && (words.len() > 1 || words != ["platform"])
     }
 
     fn definition(&mut self, whole: Node, place: &Place) {
@@ -201,13 +141,19 @@ impl Walk<'_, '_> {
             self.builder.outline.functions.push(function);
             self.signature_and_body(node, body, &place.unit(whole.byte_range()));
         }
-        if self.builder.of(name) == "__repr__" {
+        if self.is_plain_repr(body) {
             self.builder.arid(body);
         } else {
             self.block(body, place);
         }
         (self.bound, self.in_function) = (outer_bound, outer_in_function);
         self.scope.pop();
+    }
+
+    /// Whether `body` is that of a `__repr__` which only describes its object.
+    fn is_plain_repr(&self, body: Node) -> bool {
+        let mut lines = self.builder.of(body).lines().map(str::trim_start);
+        self.scope.last() == Some(&"__repr__") && !lines.any(|line| line.starts_with("self."))
     }
 
     fn signature_and_body(&mut self, function: Node, body: Node, place: &Place) {
@@ -226,11 +172,11 @@ impl Walk<'_, '_> {
         let span = first.start_byte()..last.end_byte();
         let trivial = |statement: &Node| {
             let text = self.builder.of(*statement);
-            self.is_arid(*statement)
+            arid::is_statement(self.builder, *statement)
                 || matches!(text, "pass" | "return" | "return None")
                 || text.starts_with("raise NotImplementedError")
         };
-        let inert = statements.iter().all(trivial) || self.scope.last() == Some(&"__repr__");
+        let inert = statements.iter().all(trivial) || self.is_plain_repr(body);
         let default = (!inert).then(|| if yields(body) { "return; yield" } else { "return None" });
         // A body on the line of its `def` leaves no room for an `if`.
         if self.opens_its_line(*first) {
@@ -268,7 +214,7 @@ impl Walk<'_, '_> {
             "none" | "true" | "false" | "integer" | "float" | "string" => {}
             // The body's own mutant is the same one.
             _ if only || self.builder.of(value) == "NotImplemented" => {}
-            _ => self.builder.spot(Kind::Value(vec!["None".to_owned()]), value.byte_range(), place),
+            _ => self.word(Kind::Value(vec!["None".to_owned()]), value, place),
         }
         self.expression(value, place);
     }
@@ -291,14 +237,9 @@ impl Walk<'_, '_> {
             ("assignment", ..) => {}
             ("augmented_assignment", Some(target), Some(value)) => {
                 self.removable(statement, place);
-                if let Some(operator) =
-                    node.child_by_field_name("operator").filter(|_| self.has_its_line(statement))
-                {
-                    self.builder.operator(
-                        operator,
-                        [target, value],
-                        &place.slot(statement.byte_range(), Form::Statement),
-                    );
+                if let Some(operator) = node.child_by_field_name("operator") {
+                    let place = self.statement_slot(statement, place);
+                    self.builder.operator(operator, [target, value], &place);
                 }
                 self.expression(value, place);
             }
@@ -312,28 +253,57 @@ impl Walk<'_, '_> {
     }
 
     fn removable(&mut self, statement: Node, place: &Place) {
-        if self.has_its_line(statement) && !yields(statement) {
-            let span = statement.byte_range();
-            self.builder.spot(
-                Kind::Statement("pass".to_owned()),
-                span.clone(),
-                &place.slot(span, Form::Statement),
-            );
+        if yields(statement) {
+            return;
         }
+        let is_call = statement.kind() == "expression_statement"
+            && children(statement).iter().map(Node::kind).eq(["call"]);
+        let (left, place) = if is_call && !self.has_its_line(statement) {
+            ("None", place.unchained())
+        } else {
+            ("pass", self.statement_slot(statement, place))
+        };
+        self.builder.spot(Kind::Statement(left.to_owned()), statement.byte_range(), &place);
+    }
+
+    /// A statement that shares its line leaves no room for an `if`, so its mutants are built apart.
+    fn statement_slot(&self, statement: Node, place: &Place) -> Place {
+        let switchable = place.switchable && self.has_its_line(statement);
+        Place { switchable, ..place.slot(statement.byte_range(), Form::Statement) }
     }
 
     fn condition(&mut self, node: Node, kind: Kind, place: &Place) {
         // Forcing an assignment expression away only gives a `NameError`.
         if !matches!(node.kind(), "true" | "false") && !self.builder.of(node).contains(":=") {
-            self.builder.spot(kind, node.byte_range(), &place.chain(node));
+            self.word(kind, node, &place.chain(node));
         }
         self.expression(node, place);
+    }
+
+    /// A spot whose mutants are words, which must not run into a keyword as they would in `if(x):`.
+    fn word(&mut self, kind: Kind, node: Node, place: &Place) {
+        let text = self.builder.text;
+        let touches = text[..node.start_byte()].ends_with(char::is_alphabetic)
+            || text[node.end_byte()..].starts_with(char::is_alphabetic);
+        match children(node)[..] {
+            _ if !touches => self.builder.spot(kind, node.byte_range(), place),
+            [inner] if node.kind() == "parenthesized_expression" => self.word(kind, inner, place),
+            _ => {}
+        }
     }
 
     fn expression(&mut self, node: Node, place: &Place) {
         let span = node.byte_range();
         let parts = children(node);
         match node.kind() {
+            _ if arid::is_expression(self.builder, node) => self.builder.arid(node),
+            // The grammar takes the `as` of `with a or b as f`, and the star of `*a + b`, for part
+            // of an operand, so these operations are not what they seem.
+            "binary_operator" | "boolean_operator" | "comparison_operator" | "not_operator"
+                if place.slot.is_none() && is_misread(node) =>
+            {
+                parts.into_iter().for_each(|part| self.expression(part, place));
+            }
             "integer" | "float" => self.builder.spot(Kind::Number, span, place),
             "true" | "false" => self.builder.spot(Kind::Boolean, span, place),
             "string" | "concatenated_string" => self.string(node, place),
@@ -371,19 +341,6 @@ impl Walk<'_, '_> {
                 }
             }
             "call" => self.call(node, place),
-            "keyword_argument" if ARID_KEYWORDS.contains(&self.builder.field(node, "name")) => {
-                self.builder.arid(node);
-            }
-            "subscript"
-                if self
-                    .builder
-                    .field(node, "value")
-                    .rsplit('.')
-                    .next()
-                    .is_some_and(is_type_name) =>
-            {
-                self.builder.arid(node);
-            }
             "assignment" => node
                 .child_by_field_name("right")
                 .into_iter()
@@ -396,12 +353,6 @@ impl Walk<'_, '_> {
         let mut cursor = node.walk();
         let field = if node.kind() == "comparison_operator" { "operators" } else { "operator" };
         let operators: Vec<Node> = node.children_by_field_name(field, &mut cursor).collect();
-        // `int | None` is a type.
-        if operators.iter().any(|it| it.kind() == "|")
-            && operands.iter().any(|it| it.kind() == "none")
-        {
-            return self.builder.arid(node);
-        }
         for (operator, pair) in operators.iter().zip(operands.windows(2)) {
             self.builder.operator(*operator, [pair[0], pair[1]], place);
         }
@@ -454,17 +405,14 @@ impl Walk<'_, '_> {
     }
 
     fn call(&mut self, node: Node, place: &Place) {
-        let name = self.builder.field(node, "function").rsplit('.').next().unwrap_or("");
+        let name = arid::last_name(self.builder.field(node, "function"));
         let mut arguments = node.child_by_field_name("arguments").into_iter().collect::<Vec<_>>();
-        if ARID_CALLS.contains(&name) {
-            return self.builder.arid(node);
-        }
         if name.ends_with("Error")
             || name.ends_with("Exception")
             || name.ends_with("Warning")
             || name == "error"
         {
-            return self.error_text(node);
+            return self.error_text(node, place);
         }
         if name == "cast" {
             arguments = arguments.into_iter().flat_map(children).skip(1).collect();
@@ -474,81 +422,56 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// The arguments of an exception are its message, except for an exit code.
-    fn error_text(&mut self, raised: Node) {
+    /// The arguments of an exception are its message, except for an exit or status code.
+    fn error_text(&mut self, raised: Node, place: &Place) {
         let arguments = raised.child_by_field_name("arguments").map(children).unwrap_or_default();
         for argument in arguments {
-            if argument.kind() == "integer" {
-                self.builder.spot(
-                    Kind::Number,
-                    argument.byte_range(),
-                    &Place::top().unit(raised.byte_range()),
-                );
+            let value = argument.child_by_field_name("value");
+            let value = value.filter(|_| argument.kind() == "keyword_argument").unwrap_or(argument);
+            if value.kind() == "integer" || arid::has_effect(self.builder, argument) {
+                self.expression(argument, place);
             } else {
                 self.builder.arid(argument);
             }
         }
     }
 
-    /// Logging, assertions, metadata, and a message that is raised by the next statement.
-    fn is_arid(&self, statement: Node) -> bool {
-        let inner = statement.named_child(0);
-        match (statement.kind(), inner.map(|inner| (inner, inner.kind()))) {
-            ("assert_statement", _) => true,
-            ("expression_statement", Some((call, "call"))) => {
-                let function = self.builder.field(call, "function").to_lowercase();
-                let (owner, method) = function.rsplit_once('.').unwrap_or(("", &function));
-                let logger = owner.split(['.', '_', '(']).any(|word| {
-                    matches!(word, "log" | "logger" | "logging" | "getlogger" | "warnings")
-                });
-                logger && LOG_METHODS.contains(&method)
-            }
-            ("expression_statement", Some((assignment, "assignment" | "augmented_assignment"))) => {
-                let name = self.builder.field(assignment, "left");
-                let raised =
-                    statement.next_named_sibling().filter(|next| next.kind() == "raise_statement");
-                name.starts_with("__") && name.ends_with("__")
-                    || raised
-                        .is_some_and(|raise| self.builder.of(raise).contains(&format!("({name})")))
-            }
-            ("if_statement", _) if statement.child_by_field_name("alternative").is_none() => {
-                let body =
-                    statement.child_by_field_name("consequence").map(children).unwrap_or_default();
-                body.into_iter()
-                    .all(|inner| inner.kind() != "assert_statement" && self.is_arid(inner))
-            }
-            _ => false,
-        }
-    }
-
     fn opens_its_line(&self, node: Node) -> bool {
-        indent_at(self.builder.text, node.start_byte()).len() == node.start_position().column
+        let before = self.builder.text[..node.start_byte()].trim_end_matches([' ', '\t']);
+        let Some(above) = before.strip_suffix('\n').map(|above| above.trim_end_matches('\r'))
+        else {
+            return matches!(before, "" | "\u{feff}");
+        };
+        // A backslash joins two lines, unless it ends a comment.
+        !above.ends_with('\\')
+            || std::iter::successors(Some(node), Node::parent)
+                .last()
+                .and_then(|root| root.descendant_for_byte_range(above.len() - 1, above.len()))
+                .is_some_and(|last| last.kind() == "comment")
     }
 
     fn has_its_line(&self, statement: Node) -> bool {
-        let after: Span = statement.end_byte()..self.builder.text.len();
-        self.opens_its_line(statement)
-            && !self.builder.text[after].trim_start_matches([' ', '\t']).starts_with(';')
+        let after = self.builder.text[statement.end_byte()..].trim_start_matches([' ', '\t']);
+        self.opens_its_line(statement) && !after.starts_with([';', '\\'])
     }
 }
 
-fn is_type_name(name: &str) -> bool {
-    matches!(
-        name,
-        "Literal"
-            | "Union"
-            | "Optional"
-            | "Callable"
-            | "Annotated"
-            | "Tuple"
-            | "List"
-            | "Dict"
-            | "Type"
-    )
+/// Whether an operation starts with a star or ends with an `as`.
+fn is_misread(operation: Node) -> bool {
+    let edge = |last: bool, kinds: &[&str]| {
+        let inward = std::iter::successors(Some(operation), |node| {
+            let parts = children(*node);
+            let part = if last { parts.last() } else { parts.first() }.copied()?;
+            (part.start_byte() == node.start_byte() || part.end_byte() == node.end_byte())
+                .then_some(part)
+        });
+        inward.into_iter().any(|node| kinds.contains(&node.kind()))
+    };
+    edge(false, &["list_splat", "dictionary_splat"]) || edge(true, &["as_pattern"])
 }
 
 /// Whether code yields for the function that it is in.
-fn yields(node: Node) -> bool {
+pub fn yields(node: Node) -> bool {
     node.kind() == "yield"
         || !matches!(node.kind(), "function_definition" | "lambda")
             && children(node).into_iter().any(yields)

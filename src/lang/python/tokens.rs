@@ -30,15 +30,26 @@ fn shape(node: Node, text: &str) -> Shape {
         | "->"
         | "line_continuation"
         | "pass_statement"
-        | "type_parameter"
         | "type_alias_statement" => Shape::Skip,
-        "type" if node.is_named() => Shape::Skip,
+        "type_parameter" if !holds_a_call(node) => Shape::Skip,
+        // A call in an annotation, such as a validator's limits, runs.
+        "type" if node.is_named() && !holds_a_call(node) => Shape::Skip,
+        // With commas and line ends left out, `a, -b` would be `a - b`, and `a, [0]` would be `a[0]`.
+        "-" if parent_is(&["unary_operator"]) => Shape::Marked("negative"),
+        "[" if parent_is(&["subscript"]) => Shape::Marked("index"),
+        "(" if parent_is(&["tuple", "generator_expression"]) => Shape::Marked("tuple"),
+        "return_statement" if node.named_child_count() == 0 => Shape::Marked("return nothing"),
+        "raise_statement" if node.named_child_count() == 0 => Shape::Marked("raise again"),
         "(" | ")" if parent_is(&["parenthesized_expression", "import_from_statement"]) => {
             Shape::Skip
         }
         _ if is_erased(node, text) => Shape::Skip,
         "string" if is_template(node) => Shape::Open,
-        "string" => Shape::Spelled(spelling(&text[node.byte_range()])),
+        "concatenated_string" if children(node).into_iter().any(is_template) => Shape::Closed,
+        "concatenated_string" => {
+            Shape::Spelled(spelling(children(node).iter().map(|piece| &text[piece.byte_range()])))
+        }
+        "string" => Shape::Spelled(spelling([&text[node.byte_range()]])),
         "string_start" | "string_end" => {
             Shape::Spelled(text[node.byte_range()].trim_end_matches(['"', '\'']).to_lowercase())
         }
@@ -54,9 +65,15 @@ fn shape(node: Node, text: &str) -> Shape {
         | "slice"
         | "expression_list"
         | "unary_operator"
+        | "named_expression"
         | "await" => Shape::Closed,
+        "lambda" if node.is_named() => Shape::Closed,
         "not_operator"
-            if children(node).first().is_some_and(|it| it.kind() == "parenthesized_expression") =>
+            if children(node).first().is_some_and(|it| it.kind() == "parenthesized_expression")
+                || parent_is(&["parenthesized_expression"])
+                    && node.parent().and_then(|it| it.parent()).is_some_and(|outer| {
+                        matches!(outer.kind(), "comparison_operator" | "binary_operator")
+                    }) =>
         {
             Shape::Closed
         }
@@ -74,39 +91,78 @@ pub fn is_erased(statement: Node, text: &str) -> bool {
                 && (only.kind() == "ellipsis" || only.kind() == "string" && !is_template(only))
         }),
         "if_statement" => {
-            field("condition").rsplit('.').next() == Some("TYPE_CHECKING")
-                && field("alternative").is_empty()
+            let flag = field("condition");
+            let flag =
+                ["typing.", "t."].iter().find_map(|it| flag.strip_prefix(it)).unwrap_or(flag);
+            flag == "TYPE_CHECKING" && field("alternative").is_empty() && !sets_type_checking(text)
         }
+        "import_statement" => children(statement).iter().all(|name| {
+            matches!(&text[name.byte_range()], "typing" | "typing as t" | "collections.abc")
+        }),
         "import_from_statement" => {
             matches!(field("module_name"), "typing" | "typing_extensions" | "collections.abc")
         }
-        "decorated_definition" => children(statement)
-            .iter()
-            .any(|it| matches!(&text[it.byte_range()], "@overload" | "@typing.overload")),
+        "decorated_definition" => {
+            let is_overload = |it: &Node| {
+                matches!(&text[it.byte_range()], "@overload" | "@typing.overload" | "@t.overload")
+            };
+            let body = || statement.child_by_field_name("definition")?.child_by_field_name("body");
+            let is_stub = |inner: Node| inner.kind() == "pass_statement" || is_erased(inner, text);
+            children(statement).iter().any(is_overload)
+                && body().is_some_and(|body| children(body).into_iter().all(is_stub))
+        }
         "future_import_statement" => true,
         _ => false,
     }
+}
+
+/// Whether a file gives `TYPE_CHECKING` a value of its own, under which the block may run after all.
+fn sets_type_checking(text: &str) -> bool {
+    let is_set = |(start, flag): (usize, &str)| {
+        let rest = text[start + flag.len()..].lines().next().unwrap_or("");
+        let value = rest.split('#').next().and_then(|code| code.split_once('='));
+        text[..start].ends_with("as ") || value.is_some_and(|(_, value)| value.trim() != "False")
+    };
+    text.match_indices("TYPE_CHECKING").any(is_set)
+}
+
+/// It walks without recursion, for the tree's depth is not yet known.
+fn holds_a_call(node: Node) -> bool {
+    let mut left = vec![node];
+    while let Some(next) = left.pop() {
+        if next.kind() == "call" {
+            return true;
+        }
+        left.extend(children(next));
+    }
+    false
 }
 
 pub fn is_template(string: Node) -> bool {
     string.named_children(&mut string.walk()).any(|child| child.kind() == "interpolation")
 }
 
-/// A string without its choice of quotes.
-fn spelling(string: &str) -> String {
-    let (prefix, rest) = string.split_at(string.find(['"', '\'']).unwrap_or(0));
-    let quotes = if rest.len() >= 6 && (rest.starts_with("\"\"\"") || rest.starts_with("'''")) {
-        3
-    } else {
-        1
-    };
-    let content =
-        rest.get(quotes..rest.len().saturating_sub(quotes)).unwrap_or(rest).replace("\r\n", "\n");
-    let prefix = prefix.to_lowercase().replace('u', "");
-    let content = if prefix.contains('r') {
-        content
-    } else {
-        content.replace("\\'", "'").replace("\\\"", "\"")
-    };
-    format!("{prefix}\"{content}")
+/// A string without its choice of quotes, and without the places where it is broken into pieces.
+fn spelling<'a>(pieces: impl IntoIterator<Item = &'a str>) -> String {
+    let (mut spelled, mut last_prefix) = (String::new(), None);
+    for piece in pieces {
+        let (prefix, rest) = piece.split_at(piece.find(['"', '\'']).unwrap_or(0));
+        let triple = rest.len() >= 6 && (rest.starts_with("\"\"\"") || rest.starts_with("'''"));
+        let quotes = if triple { 3 } else { 1 };
+        let content = rest.get(quotes..rest.len().saturating_sub(quotes)).unwrap_or(rest);
+        let mut content = content.replace("\r\n", "\n");
+        let mut prefix = prefix.to_lowercase().replace('u', "");
+        if !content.contains(['{', '}']) {
+            prefix = prefix.replace('f', "");
+        }
+        if !prefix.contains('r') {
+            content = content.replace("\\'", "'").replace("\\\"", "\"");
+        }
+        if last_prefix.as_ref() != Some(&prefix) {
+            spelled.extend([&prefix, "\0"]);
+        }
+        spelled.push_str(&content);
+        last_prefix = Some(prefix);
+    }
+    spelled
 }

@@ -1,0 +1,212 @@
+//! Test suites as people write them, and honest changes that must get through.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::{FEE, append, assert_proven, environment, fix_the_limit, mutants, put, shop};
+use crate::repo::{Ran, Repo};
+
+/// Give the project pytest's common plugins. They are installed once, apart from other tests'.
+fn add_plugins(repo: &Repo) {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pytest-plugins");
+    if !folder.join("xdist").exists() {
+        let list = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/python/plugins.txt");
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--no-deps", "-r", list, "--target"]).arg(&folder);
+        let ran = Ran::of(&mut pip, "");
+        assert_eq!(ran.code, 0, "{ran:#?}");
+    }
+    put(&environment(repo, ".venv").join("plugins.pth"), &format!("{}\n", folder.display()));
+}
+
+#[test]
+fn async_tests_run_under_coverage_xdist_and_warnings_as_errors() {
+    let settings = "[pytest]
+addopts = -x -n 2 --dist loadscope --cov=shop --cov-fail-under=100 --strict-markers
+filterwarnings = error
+asyncio_default_fixture_loop_scope = function
+";
+    let tests = "import pytest
+from shop.post import fee
+
+@pytest.fixture
+def anyio_backend():
+    return 'asyncio'
+
+@pytest.mark.anyio
+async def test_light():
+    assert await fee(19) == 4
+";
+    let source = format!("async {FEE}");
+    let repo =
+        shop(&[("pytest.ini", settings), ("shop/post.py", &source), ("tests/test_post.py", tests)]);
+    add_plugins(&repo);
+    let test = "
+@pytest.mark.asyncio
+@pytest.mark.parametrize('weight', [20, 21])
+async def test_heavy(weight):
+    assert await fee(weight) == 9
+";
+    append(&repo, "tests/test_post.py", test);
+    let verdict = repo.edit("shop/post.py", "> 20", ">= 20").commit("fix: the limit").check(&[]);
+    assert_proven(&verdict);
+    assert_eq!(verdict.0["receipts"][0]["test"], "tests/test_post.py::test_heavy[20]");
+}
+
+#[test]
+fn a_failing_subtest_is_a_receipt_and_a_kill() {
+    let repo = shop(&[("tests/test_post.py", "")]);
+    let tests = "import unittest
+from shop.post import fee
+
+class Fees(unittest.TestCase):
+    def test_fees(self):
+        for weight, expected in [(19, 4), (20, 9), (21, 9)]:
+            with self.subTest(weight):
+                self.assertEqual(fee(weight), expected)
+";
+    repo.write("tests/test_fees.py", tests).edit("shop/post.py", "> 20", ">= 20");
+    let verdict = repo.commit("fix: the limit").check(&[]);
+    assert_proven(&verdict);
+    assert_eq!(verdict.0["receipts"][0]["red"], "assertion");
+}
+
+#[test]
+fn doctests_are_receipts_and_may_use_names_that_another_folder_gives_them() {
+    let names = "import pytest, shop.post
+@pytest.fixture(autouse=True)
+def names(doctest_namespace):
+    doctest_namespace['price'] = shop.post.fee
+";
+    let settings =
+        "[pytest]\ntestpaths = tests docs shop\naddopts = --doctest-modules --doctest-glob=*.rst\n";
+    let repo = shop(&[
+        ("pytest.ini", settings),
+        ("tests/conftest.py", names),
+        ("tests/test_post.py", "def test_names():\n    pass\n"),
+        ("docs/guide.rst", ">>> light = price(19)\n>>> light\n4\n"),
+    ]);
+    let source = "LIMIT = 20
+
+def fee(weight):
+    '''
+    >>> fee(20)
+    9
+    '''
+    return 9 if weight >= LIMIT else 4
+";
+    let verdict = repo.write("shop/post.py", source).commit("fix: the limit").check(&[]);
+    assert_proven(&verdict);
+    assert_eq!(verdict.0["receipts"][0]["test"], "shop/post.py::shop.post.fee");
+}
+
+#[test]
+fn a_cache_a_session_fixture_and_an_import_hide_no_killer() {
+    let source = "import functools
+
+class Parcel:
+    grams = 500
+
+@functools.lru_cache(maxsize=None)
+def rate():
+    return 7
+
+def open_depot():
+    return [3]
+";
+    let tests = "import os, pytest
+from shop import depot as unit
+
+@pytest.fixture(scope='session')
+def depot():
+    return unit.open_depot()
+
+def test_warms_up(depot):
+    unit.rate()
+
+def test_rate():
+    os.environ.clear()
+    assert unit.rate() == 7
+
+def test_depot(depot):
+    assert depot == [3]
+
+def test_default():
+    assert unit.Parcel().grams == 500
+";
+    let repo = shop(&[]);
+    repo.write("shop/depot.py", source).write("tests/test_depot.py", tests);
+    assert_proven(&repo.commit("feat: depots").check(&[]));
+}
+
+#[test]
+fn a_thread_that_an_import_starts_is_there_for_the_tests() {
+    let worker = "import queue, threading
+jobs, done = queue.Queue(), queue.Queue()
+def work():
+    while True:
+        done.put(jobs.get()())
+threading.Thread(target=work, daemon=True).start()
+";
+    let tests = "from shop import post, worker
+def fee(weight):
+    worker.jobs.put(lambda: post.fee(weight))
+    return worker.done.get(timeout=5)
+
+def test_light():
+    assert fee(19) == 4
+";
+    let repo = shop(&[("shop/worker.py", worker), ("tests/test_post.py", tests)]);
+    fix_the_limit(&repo, "shop/post.py");
+    repo.check(&["--only", "tests,red-green"]).assert_pass();
+}
+
+#[test]
+fn a_release_with_new_types_logs_and_messages_needs_no_test() {
+    let repo = shop(&[("shop/__init__.py", "VERSION = (1, 2)\n__version__ = '1.2'\n")]);
+    let source = "import logging, sys
+import typing
+if typing.TYPE_CHECKING:
+    from decimal import Decimal
+
+def fee(weight: 'Decimal') -> int:
+    logging.debug('weighing %s', weight)
+    if weight < 0:
+        print('a weight is never negative', file=sys.stderr, flush=True)
+    if sys.platform == 'win32' and weight:
+        weight += 1
+    return 9 if weight > 20 else 4
+";
+    repo.write("shop/post.py", source);
+    repo.write("shop/__init__.py", "VERSION = (1, 3)\n__version__ = '1.3'\n");
+    let verdict = repo.commit("Release").check(&[]);
+    verdict.assert_pass().problem("warn", "another platform");
+    assert!(mutants(&verdict).iter().all(|mutant| mutant["status"] == "killed"));
+}
+
+#[test]
+fn a_test_that_reads_the_source_or_failed_before_stops_nothing() {
+    let others = "import inspect, shop.post
+def test_is_short():
+    assert len(inspect.getsource(shop.post)) < 80
+
+def test_long_broken():
+    assert False
+";
+    let repo = shop(&[("tests/test_others.py", others)]);
+    fix_the_limit(&repo, "shop/post.py");
+    let verdict = repo.check(&[]);
+    verdict.assert_pass().problem("warn", "test_is_short` was set aside");
+    verdict.problem("warn", "test_long_broken` fails, as it does on the base");
+    assert!(mutants(&verdict).iter().all(|it| !it["killed_by"].to_string().contains("others")));
+}
+
+#[test]
+fn an_edit_of_the_same_size_is_never_taken_for_the_last_one() {
+    let repo = shop(&[]);
+    append(&repo, "tests/test_post.py", "\ndef test_more():\n    assert fee(1) == 4\n");
+    repo.check(&["--only", "tests"]).assert_pass();
+    repo.edit("shop/post.py", "4", "5")
+        .check(&["--only", "tests"])
+        .assert("block", &["tests-failing"]);
+}
