@@ -51,9 +51,7 @@ def crowd(home: Path, env: dict[str, str], count: int) -> None:
     git = ["git", "-C", str(home / "shop.git")]
     listing = [*git, "for-each-ref", "--format=%(objectname)", "refs/landgate"]
     signed = subprocess.check_output(listing, env=env, text=True).strip()
-    orders = "".join(
-        f"create refs/landgate/verdicts/{n:040x}/0 {signed}\n" for n in range(count)
-    )
+    orders = "".join(f"create refs/landgate/verdicts/{n:040x}/0 {signed}\n" for n in range(count))
     update = [*git, "update-ref", "--stdin"]
     subprocess.run(update, input=orders, env=env, text=True, check=True)
 
@@ -99,9 +97,7 @@ def main() -> int:
         cases = [
             Case("node -e 0", ["node", "-e", "0"], repo),
             tool_call("harmless: tests", repo, "cargo test 2>&1 | tail -20", 0.1),
-            tool_call(
-                "harmless: commit", repo, "git add -A && git commit -m Edit", 0.1
-            ),
+            tool_call("harmless: commit", repo, "git add -A && git commit -m Edit", 0.1),
             tool_call("look-up: push", repo, "git push origin HEAD:main", 1),
             tool_call("look-up: merge", repo, "git switch main && git merge change", 1),
             Case(

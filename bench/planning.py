@@ -27,8 +27,7 @@ REQUIREMENTS = ".planning/REQUIREMENTS.md"
 
 def requirements(count: int) -> str:
     boxes = (
-        f"- [{' x'[n % 2]}] **REQ-{n:05}**: A shopper can do `thing {n}`\n"
-        for n in range(count)
+        f"- [{' x'[n % 2]}] **REQ-{n:05}**: A shopper can do `thing {n}`\n" for n in range(count)
     )
     return "## v1 Requirements\n\n" + "".join(boxes)
 
@@ -46,10 +45,7 @@ def backlog(first: int, end: int) -> str:
 def commit(ref: str, when: int, files: dict[str, str], parent: str = "") -> str:
     """One commit in the language of `git fast-import`. Every text is ASCII."""
     head = f"commit {ref}\ncommitter Author <author@example.com> {when} +0000\ndata 5\nWork\n"
-    edits = (
-        f"M 100644 inline {path}\ndata {len(text)}\n{text}\n"
-        for path, text in files.items()
-    )
+    edits = (f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items())
     return head + (f"from {parent}\n" if parent else "") + "".join(edits)
 
 
@@ -102,20 +98,14 @@ def measure(binary: Path, rows: int, commits: int, days: int, runs: int) -> list
         times = []
         for _ in range(runs):
             started = time.perf_counter()
-            ran = subprocess.run(
-                command, cwd=repo, env=env, capture_output=True, check=False
-            )
+            ran = subprocess.run(command, cwd=repo, env=env, capture_output=True, check=False)
             times.append(time.perf_counter() - started)
             verdict = json.loads(ran.stdout)
-            found = [
-                it["reason"] for it in verdict["problems"] if it["level"] != "warn"
-            ]
+            found = [it["reason"] for it in verdict["problems"] if it["level"] != "warn"]
             summaries = [it.get("summary") for it in verdict["checks"]]
             counted = f"1 opened, 1 resolved, {rows} open" in summaries
             if found != ["burndown-not-ok"] * overdue or not counted:
-                sys.exit(
-                    f"wrong verdict, with {overdue} rows overdue: {found} {summaries}"
-                )
+                sys.exit(f"wrong verdict, with {overdue} rows overdue: {found} {summaries}")
         return times
 
 

@@ -29,9 +29,7 @@ def main() -> None:
 
         def run(program: str, words: str, stdin: str = "") -> str:
             command = [program, *words.split()]
-            return subprocess.check_output(
-                command, cwd=folder, env=env, input=stdin, text=True
-            )
+            return subprocess.check_output(command, cwd=folder, env=env, input=stdin, text=True)
 
         Path(folder, "docs").mkdir()
         Path(folder, "docs/trust-tiers.yaml").write_text(TIERS)

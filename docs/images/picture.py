@@ -73,9 +73,7 @@ def main() -> None:
     for number, row in enumerate(rows):
         if row:
             y = MARGIN + number * LINE_HEIGHT + 14
-            print(
-                f'<text x="{MARGIN}" y="{y}" xml:space="preserve">{spans(row)}</text>'
-            )
+            print(f'<text x="{MARGIN}" y="{y}" xml:space="preserve">{spans(row)}</text>')
     print("</svg>")
 
 

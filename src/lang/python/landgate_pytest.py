@@ -215,7 +215,11 @@ class Plugin:
         )
         request = self.request
         if "tests" not in request:
+            folder = os.getcwd()
             self.channel = self.channel.serve()
+            # A test may have deleted it, and the gate have made it again.
+            with suppress(OSError):
+                os.chdir(folder)
             request = self.channel.request()
             switch.arm(request["switch"])
             capture_apart(session.config)
@@ -224,7 +228,7 @@ class Plugin:
             self.plant(chosen[0])
             return True
         self.prime(session, primers, chosen)
-        self.run_all(session, chosen, survey=request["job"] == "survey")
+        return self.run_all(session, chosen, survey=request["job"] == "survey")
 
     def prime(
         self, session: pytest.Session, primers: list[pytest.Item], chosen: list[pytest.Item]
@@ -261,6 +265,8 @@ class Plugin:
             # What a test reaches only the first time is cached, so later tests depend on it too.
             for index, after in zip(firsts, [*(items[index] for index in firsts[1:]), None]):
                 self.mark(AGAIN - index)
+                # A run that reaches nothing must show all the same.
+                switch.record("n 0\n")
                 self.run(items[index], after)
             self.mark(SHARED)
         with suppress(Exception):
@@ -399,7 +405,9 @@ def run_session(channel: Channel, request: dict[str, Any]) -> NoReturn:
         roots = request["places"].split("\n")[2].split("\t")
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__file__", None) or ""
-            shadowed = switch.is_installed(file) and any(os.path.isdir(f"{r}/{name}") for r in roots)
+            shadowed = switch.is_installed(file) and any(
+                os.path.isdir(f"{r}/{name}") for r in roots
+            )
             if "." not in name and (shadowed or redirect.moved(file) != file):
                 start_afresh(channel, request)
     # As `python -m pytest` does.

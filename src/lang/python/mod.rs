@@ -100,11 +100,13 @@ impl Language for Python {
         let on = format!("__landgate__({site})");
         let arms = fork.arms.iter();
         match fork.form {
+            // A sample, or a search for lost kills, can leave a fork with no arm.
+            Form::Block | Form::Statement if fork.arms.is_empty() => {
+                format!("{on}\n{indent}{original}")
+            }
             Form::Block => {
                 let arms = arms.map(|(arm, text)| format!("if {on} == {arm}: {text}\n{indent}"));
-                let head =
-                    if fork.arms.is_empty() { format!("{on}\n{indent}") } else { arms.collect() };
-                head + original
+                arms.collect::<String>() + original
             }
             Form::Statement => {
                 let arms: Vec<_> =

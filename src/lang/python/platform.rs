@@ -56,7 +56,7 @@ pub fn answer(builder: &Builder, condition: Node) -> Answer {
             .strip_suffix(".startswith")
             .map_or(Answer::Ordinary, |asked| compare(asked, "starts", builder.of(arguments))),
         _ if matches!(builder.of(condition), "TYPE_CHECKING" | "typing.TYPE_CHECKING") => {
-            Answer::Unknown
+            Answer::Always(false)
         }
         _ => Answer::Ordinary,
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -107,8 +108,16 @@ fn prepended(folder: &Path, variable: &str) -> Result<std::ffi::OsString> {
     Ok(std::env::join_paths(std::iter::once(folder.to_owned()).chain(rest))?)
 }
 
+/// The end of the log, which a mutant may have flooded.
 fn read_log(log: &NamedTempFile) -> String {
-    String::from_utf8_lossy(&fs::read(log.path()).unwrap_or_default()).trim().to_owned()
+    const MOST: u64 = 1 << 20;
+    let mut bytes = Vec::new();
+    // What cannot be read only makes a message shorter.
+    let _ = log.reopen().and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST)))?;
+        file.take(MOST).read_to_end(&mut bytes)
+    });
+    String::from_utf8_lossy(&bytes).trim().to_owned()
 }
 
 impl Runner for Pytest<'_> {

@@ -58,7 +58,7 @@ impl Walk<'_, '_> {
                 self.removable(node, place);
                 children(node).into_iter().for_each(|raised| self.error_text(raised, place));
             }
-            "break_statement" | "continue_statement" | "delete_statement" => {
+            "assert_statement" | "break_statement" | "continue_statement" | "delete_statement" => {
                 self.removable(node, place);
             }
             "expression_statement" => {
@@ -370,12 +370,15 @@ impl Walk<'_, '_> {
         let text = self.builder.of(node);
         let (prefix, quoted) = text.split_at(text.find(['"', '\'']).unwrap_or(0));
         let bytes = if prefix.contains(['b', 'B']) { "b" } else { "" };
-        let content =
-            if quoted.chars().all(|c| c == '"' || c == '\'') && quoted.len().is_multiple_of(2) {
-                "x"
-            } else {
-                ""
-            };
+        let is_empty =
+            quoted.chars().all(|c| c == '"' || c == '\'') && quoted.len().is_multiple_of(2);
+        // Every text holds the empty one, so that mutant would only force the condition again.
+        let is_sought = node.next_sibling().is_some_and(|it| matches!(it.kind(), "in" | "not in"));
+        let content = match (is_empty, is_sought) {
+            (true, _) => "x",
+            (false, true) => "x-x",
+            (false, false) => "",
+        };
         // Inside an f-string another pair of quotes could end the outer one.
         if !self.is_in_template(node) {
             self.builder.spot(

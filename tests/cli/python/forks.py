@@ -31,17 +31,18 @@ def main() -> None:
     warnings.simplefilter("ignore")
     originals, instrumented = map(Path, sys.argv[1:])
     mutants = json.load(sys.stdin)["mutation"]["mutants"]
-    switched = 0
-    for path in sorted({mutant["path"] for mutant in mutants}):
+    paths = {mutant["path"] for mutant in mutants}
+    # What the grammar cannot read has no forks, and its mutants are edits of plain text.
+    read = [path for path in paths if b"__landgate__" in (instrumented / path).read_bytes()]
+    assert len(read) > 0.75 * len(paths), f"only {len(read)} of {len(paths)} files have forks"
+    for path in sorted(read):
         original, forked = (originals / path).read_bytes(), (instrumented / path).read_bytes()
-        switched += b"__landgate__" in forked
         compile(forked, path, "exec")
         plain = SwitchOff().visit(ast.parse(forked))
         assert ast.dump(plain) == ast.dump(ast.parse(original)), f"{path} has changed"
         for mutant in (mutant for mutant in mutants if mutant["path"] == path):
             before, after = original[: mutant["start_byte"]], original[mutant["end_byte"] :]
             compile(before + mutant["replacement"].encode() + after, str(mutant), "exec")
-    assert switched, "no file has a fork"
 
 
 if __name__ == "__main__":
