@@ -106,7 +106,9 @@ fn next_prefix(text: &str) -> Option<(usize, &'static str)> {
 fn take<'a>(rest: &mut &'a str, stops: &[&str]) -> &'a str {
     let text = *rest;
     let stop = |&at: &usize| stops.iter().chain(&[";"]).any(|stop| text[at..].starts_with(stop));
-    let end = text.char_indices().map(|(at, _)| at).find(stop).unwrap_or(text.len());
+    // Looking further would take quadratic time on a cell of pointers with nothing between them.
+    let reach = next_prefix(text).map_or(text.len(), |(at, prefix)| at + prefix.len());
+    let end = text[..reach].char_indices().map(|(at, _)| at).find(stop).unwrap_or(reach);
     let (end, glue): (usize, &[char]) = match next_prefix(&text[..end]) {
         Some((at, _)) => (at, &[' ', '(', '[', '+', '&']),
         None => (end, &[' ']),
