@@ -1,5 +1,6 @@
 //! Bad luck, unruly tests and unusual repositories: none earns a pass or does harm.
 
+mod limits;
 mod machine;
 mod repositories;
 mod shards;
