@@ -286,14 +286,3 @@ pub fn field<'a>(
     };
     Field::new(project, suite, survey, group.language.dialect().free_hits, rank)
 }
-
-/// The sites in code that the compiler left out.
-pub fn unbuilt(bench: &Bench) -> HashSet<usize> {
-    let forks = bench
-        .instrumented
-        .iter()
-        .flat_map(|(path, file)| file.forks.iter().map(move |fork| (path, fork)));
-    let is_built =
-        |path: &str, span| bench.suites.iter().flatten().any(|suite| suite.is_built(path, span));
-    forks.filter(|(path, (_, span))| !is_built(path, span)).map(|(_, (site, _))| *site).collect()
-}

@@ -18,6 +18,7 @@ mod sides;
 mod study;
 mod tells;
 mod trials;
+mod unbuilt;
 
 use std::time::{Duration, Instant};
 

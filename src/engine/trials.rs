@@ -7,10 +7,12 @@ use anyhow::Result;
 
 use super::bench::{Group, Setup};
 use super::edits::Edits;
-use super::green::{self, Green};
+use super::files::File;
+use super::green::Green;
 use super::lost::LostKills;
 use super::old::{OldRun, weakened};
-use super::plan::{Plan, Planned};
+use super::plan::Plan;
+use super::unbuilt::Unbuilt;
 use super::red::RedRun;
 use super::study::Study;
 use super::{Order, hunt, recall};
@@ -32,152 +34,112 @@ pub struct Trials<'a, 'e> {
 
 impl Trials<'_, '_> {
     pub fn run(mut self) {
-        self.step("", &[Tests, RedGreen, Tamper, Mutation], Self::all);
+        if let Err(error) = self.all() {
+            // Nothing is known to have been left unchanged, so no check may be skipped for that.
+            let source_changed = self.own_files().any(Study::is_changed_code);
+            self.evidence.source_changed |= source_changed;
+            self.note(&error, &[Tests, RedGreen, Tamper, Mutation]);
+        }
     }
 
-    /// Time a step. If it fails, `checks` cannot finish, but the other steps go on.
-    fn step<T>(
-        &mut self,
-        name: &str,
-        checks: &[CheckName],
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Option<T> {
+    fn time<T>(&mut self, name: &str, work: impl FnOnce(&mut Self) -> T) -> T {
         let started = Instant::now();
         let result = work(self);
-        if !name.is_empty() {
-            *self.evidence.steps_ms.entry(name.to_owned()).or_default() +=
-                u64::try_from(started.elapsed().as_millis()).unwrap_or(0);
+        let took = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        *self.evidence.steps_ms.entry(name.to_owned()).or_default() += took;
+        result
+    }
+
+    /// If a step fails, `checks` cannot finish, but the other steps go on.
+    fn step(&mut self, name: &str, checks: &[CheckName], work: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = self.time(name, work) {
+            self.note(&error, checks);
         }
-        let note = |error: anyhow::Error| {
-            let hint = hint_of(&error).unwrap_or(
-                "Check again. If it happens again, run the project's own test command to see why.",
-            );
-            let message = self.group.tidy(&format!("{error:#}"));
-            self.evidence.faults.push(Fault {
-                checks: checks.to_vec(),
-                message,
-                hint: hint.to_owned(),
-            });
-        };
-        result.map_err(note).ok()
+    }
+
+    fn note(&mut self, error: &anyhow::Error, checks: &[CheckName]) {
+        let hint = hint_of(error).unwrap_or("Check again. If it happens again, run the project's own test command to see why.");
+        let message = self.group.tidy(&format!("{error:#}"));
+        self.evidence.faults.push(Fault { checks: checks.to_vec(), message, hint: hint.to_owned() });
     }
 
     fn all(&mut self) -> Result<()> {
         let (group, order, study) = (self.group, self.order, self.study);
-        let in_a_project =
-            |path: &str| group.projects.iter().any(|project| is_within(path, &project.root));
-        let ours = || {
-            study
-                .files
-                .iter()
-                .filter(|file| file.is_in(group.language) && in_a_project(file.path()))
-        };
-        let source_changed = ours().any(Study::is_changed_code);
-        let mut plan = study.plan(|source| ours().any(|file| file.path() == source.path));
-        let drawn_from = plan.mutants.len();
-        group.drop_unswitchable(&mut plan);
-        let mut sampled = plan.sample(self.change.policy.limits.max_mutants, |_| true);
-        sampled |=
-            plan.sample(group.language.dialect().own_builds, |planned| planned.site.is_none());
-
-        group.progress.step("building");
+        let source_changed = self.own_files().any(Study::is_changed_code);
+        let mut plan = self.plan();
         let receipts = order.wants(RedGreen) || order.needs.every_receipt;
-        let thorough = order.wants(Tests)
-            || order.wants(Tamper)
-            || receipts
-            || !order.needs.test_files.is_empty();
+        let thorough = order.wants(Tests) || order.wants(Tamper) || receipts || !order.needs.test_files.is_empty();
         let nothing = Overlay::new();
         let setup = Setup { thorough, ..Setup::new(Side::Green, &nothing) };
-        let every = [Tests, RedGreen, Tamper, Mutation];
-        let Some(bench) = self.step("build", &every, |this| {
-            recall::open(group, this.change, study, setup, &mut plan)
-        }) else {
-            self.evidence.source_changed |= source_changed;
-            return Ok(());
-        };
+        group.progress.step("building");
+        let bench = self.time("build", |this| recall::open(group, this.change, study, setup, &mut plan))?;
         let mut edits = Edits::new(study.files);
-        self.evidence
-            .changed_harness
-            .extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
+        self.evidence.changed_harness.extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
         let mut green = Green::new(group, &bench);
-        if thorough && self.step("green", &every, |_| green.survey_all(&edits, &plan)).is_none() {
-            self.evidence.source_changed |= source_changed;
-            return Ok(());
+        if thorough {
+            self.time("green", |_| green.survey_all(&edits, &plan))?;
         }
-        let unbuilt = green::unbuilt(&bench);
-        let is_unbuilt = |planned: &Planned| match planned.site {
-            Some(site) => unbuilt.contains(&site),
-            None => {
-                !bench.suites.iter().flatten().any(|suite| suite.has_file(&planned.mutant.path))
-            }
-        };
+        let unbuilt = Unbuilt::of(&bench);
         if order.wants(Mutation) {
-            let mut batches = hunt::batches(&plan);
-            batches
-                .iter_mut()
-                .for_each(|batch| batch.retain(|&index| !is_unbuilt(&plan.mutants[index])));
-            let ours = (0..).zip(batches).filter(|(position, _)| {
-                order.shard.is_none_or(|shard| position % shard.count + 1 == shard.index)
-            });
-            let batches: Vec<Vec<usize>> = ours.map(|(_, batch)| batch).collect();
+            let batches = self.own_batches(&plan, &unbuilt);
             self.step("mutants", &[Mutation], |_| green.hunt(&edits, &mut plan, &batches));
         }
-        edits.study(
-            group.workshop,
-            green.tests().map(|test| &test.case),
-            order.needs.every_receipt,
-        )?;
+        edits.study(group.workshop, green.tests().map(|test| &test.case), order.needs.every_receipt)?;
         let failing = green.tests().filter(|test| test.outcome.failure().is_some());
         edits.study(group.workshop, failing.map(|test| &test.case), true)?;
         let mut tests = green.record(&edits, &plan);
-        let nothing_ran = tests.iter().all(|test| test.outcome == Outcome::Skipped)
-            && (thorough || !green.fields.is_empty());
-        let nothing_built = !plan.sites.is_empty()
-            && unbuilt.len() == plan.sites.len()
-            && plan.mutants.iter().all(is_unbuilt);
-        let judged = source_changed && !nothing_ran && !nothing_built;
+        let nothing_ran = !green.fields.is_empty() && tests.iter().all(|test| test.outcome == Outcome::Skipped);
+        let judged = source_changed && !nothing_ran && !unbuilt.is_all_of(&plan);
         self.evidence.source_changed |= judged;
         if thorough {
             let red = RedRun { group, green: &green, green_bench: &bench, overlay: &study.red };
-            self.step("red", &[RedGreen, Tests], |this| {
-                this.red(&red, &mut tests, &plan, judged && receipts)
-            });
+            self.step("red", &[RedGreen, Tests], |this| this.red(&red, &mut tests, &plan, judged && receipts));
         }
         if order.wants(Tamper) {
             self.step("old", &[Tamper], |this| this.tamper(&green, &mut edits, &tests, &plan));
         }
         green.note_set_aside(self.evidence);
-        for (test, line) in tests.iter_mut().filter_map(|test| test.line.map(|line| (test, line))) {
-            // Between sides a doctest goes by its owner, but people know it by its line.
-            if test.id.contains("::doctest ") {
-                test.id = format!("{} (line {line})", test.id);
-            }
-        }
-        self.evidence.tests.extend(tests);
-
+        self.evidence.tests.extend(tests.into_iter().map(with_its_line));
         if nothing_ran {
-            let unjudged = ours().filter(|file| Study::needs_a_runner(file));
-            self.evidence.unchecked.extend(unjudged.map(|file| Unchecked {
-                path: file.path().to_owned(),
-                line: None,
-                gap: Gap::NoTests,
-            }));
+            let unjudged = self.own_files().filter(|file| Study::needs_a_runner(file));
+            let gaps: Vec<_> = unjudged.map(|file| Unchecked { path: file.path().to_owned(), line: None, gap: Gap::NoTests }).collect();
+            self.evidence.unchecked.extend(gaps);
             return Ok(());
         }
         for planned in plan.mutants {
-            let (path, line) = (planned.mutant.path.clone(), Some(planned.mutant.line));
-            if is_unbuilt(&planned)
-                || planned.platform_only && planned.mutant.status == MutantStatus::Uncovered
-            {
+            if unbuilt.holds(&planned) {
+                let (path, line) = (planned.mutant.path, Some(planned.mutant.line));
                 self.evidence.unchecked.push(Unchecked { path, line, gap: Gap::NotBuilt });
             } else {
                 self.evidence.mutants.push(planned.mutant);
             }
         }
-        if sampled {
+        Ok(())
+    }
+
+    /// The changed files of this language's projects.
+    fn own_files(&self) -> impl Iterator<Item = &File<'_>> {
+        let in_a_project = |path: &str| self.group.projects.iter().any(|project| is_within(path, &project.root));
+        self.study.files.iter().filter(move |file| file.is_in(self.group.language) && in_a_project(file.path()))
+    }
+
+    fn plan(&mut self) -> Plan {
+        let paths: HashSet<&str> = self.own_files().map(File::path).collect();
+        let mut plan = self.study.plan(|source| paths.contains(source.path.as_str()));
+        let drawn_from = plan.mutants.len();
+        self.group.drop_unswitchable(&mut plan);
+        let own_builds = self.group.language.dialect().own_builds;
+        if plan.sample(self.change.policy.limits.max_mutants, |_| true) | plan.sample(own_builds, |planned| planned.site.is_none()) {
             *self.evidence.sampled_from.get_or_insert(0) += drawn_from;
         }
-        Ok(())
+        plan
+    }
+
+    /// The mutants that this shard is to judge.
+    fn own_batches(&self, plan: &Plan, unbuilt: &Unbuilt) -> Vec<Vec<usize>> {
+        let is_ours = |position: usize| self.order.shard.is_none_or(|shard| position % shard.count + 1 == shard.index);
+        let batches = hunt::batches(plan).into_iter().enumerate().filter(|(position, _)| is_ours(*position));
+        batches.map(|(_, batch)| batch.into_iter().filter(|&index| !unbuilt.holds(&plan.mutants[index])).collect()).collect()
     }
 
     fn red(&self, red: &RedRun, tests: &mut [Test], plan: &Plan, receipts: bool) -> Result<()> {
@@ -242,7 +204,7 @@ impl Trials<'_, '_> {
             .files
             .iter()
             .filter(|file| file.role == Role::Test)
-            .map(super::files::File::path)
+            .map(File::path)
             .collect();
         self.evidence.unreported_plants.extend(green.unreported_plants(&changed, harness_changed)?);
 
@@ -257,7 +219,7 @@ impl Trials<'_, '_> {
             .files
             .iter()
             .filter(|file| file.role == Role::Test && skipping.contains(file.path()));
-        files.extend(with_skips.filter_map(super::files::File::old_path).map(str::to_owned));
+        files.extend(with_skips.filter_map(File::old_path).map(str::to_owned));
         files.retain(|path| {
             crate::lang::of(group.workshop.policy, path)
                 .is_none_or(|it| it.dialect().name == group.language.dialect().name)
@@ -283,9 +245,17 @@ impl Trials<'_, '_> {
             let killed: HashSet<String> = killed.map(|planned| planned.mutant.id.clone()).collect();
             let lost =
                 LostKills { group, green, edits, overlay: &study.old, altered: &results.altered };
-            let found = self.step("lost kills", &[Tamper], |_| lost.find(&killed));
-            self.evidence.weakened.extend(found.into_iter().flatten());
+            let found = self.time("lost kills", |_| lost.find(&killed))?;
+            self.evidence.weakened.extend(found);
         }
         Ok(())
+    }
+}
+
+/// Between sides a doctest goes by its owner, but people know it by its line.
+fn with_its_line(test: Test) -> Test {
+    match test.line.filter(|_| test.id.contains("::doctest ")) {
+        Some(line) => Test { id: format!("{} (line {line})", test.id), ..test },
+        None => test,
     }
 }

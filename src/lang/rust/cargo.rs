@@ -18,6 +18,7 @@ use super::suite::{Built, Program};
 use super::workspace::{Package, owner};
 use crate::digest::short_id;
 use crate::error::hinted;
+use crate::lang::outline::Span;
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
 use crate::process::Finished;
 use crate::sandbox::{Content, Overlay};
@@ -52,7 +53,7 @@ pub struct Cargo<'a> {
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-enum Message {
+enum Record {
     CompilerArtifact(Artifact),
     CompilerMessage {
         message: Diagnostic,
@@ -295,11 +296,11 @@ impl Runner for Cargo<'_> {
         let (mut artifacts, mut errors, mut compiled) = (Vec::new(), Vec::new(), HashSet::new());
         for message in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             match message {
-                Message::CompilerArtifact(artifact) => artifacts.push(artifact),
-                Message::CompilerMessage { message } if message.level.starts_with("error") => {
+                Record::CompilerArtifact(artifact) => artifacts.push(artifact),
+                Record::CompilerMessage { message } if message.level.starts_with("error") => {
                     errors.extend(build_errors(&message, &locate))
                 }
-                Message::CompilerMessage { message }
+                Record::CompilerMessage { message }
                     if message.message.contains("__landgate::pick") =>
                 {
                     compiled.extend(
@@ -310,7 +311,7 @@ impl Runner for Cargo<'_> {
                             .map(|(path, span)| (path, span.start)),
                     );
                 }
-                Message::CompilerMessage { .. } | Message::Other => {}
+                Record::CompilerMessage { .. } | Record::Other => {}
             }
         }
         if !finished.succeeded() {
@@ -344,7 +345,7 @@ pub fn relative(path: &Path, top: &Path) -> Option<String> {
 /// One error for each thing that a diagnostic blames. Inside a macro, its call is to blame first.
 fn build_errors(
     diagnostic: &Diagnostic,
-    locate: &dyn Fn(&Place) -> Option<(String, std::ops::Range<usize>)>,
+    locate: &impl Fn(&Place) -> Option<(String, Span)>,
 ) -> Vec<BuildError> {
     let with_callers = |place: &Place| {
         let mut chain: Vec<_> =

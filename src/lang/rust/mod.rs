@@ -1,14 +1,16 @@
 //! Rust, under cargo.
 
+mod arid;
 mod blend;
 mod cargo;
 mod doctests;
 mod items;
 mod libtest;
+mod macros;
+mod returns;
 mod spots;
 mod suite;
 mod syntax;
-mod types;
 mod workspace;
 
 use anyhow::Result;

@@ -4,64 +4,23 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
+use super::arid::{called, diverges, has_arid_arguments, is_arid, is_message};
+use super::macros::{self, other_text};
+use super::returns::Returns;
 use super::syntax::{Member, is_macro_call, members};
-use super::types::defaults;
 use crate::lang::outline::{Form, Function, Kind, is_ordering, words};
 use crate::lang::tree::{Builder, Place, children};
 
-const ARID_MACROS: [&str; 21] = [
-    "trace",
-    "debug",
-    "info",
-    "warn",
-    "error",
-    "log",
-    "event",
-    "span",
-    "dbg",
-    "eprint",
-    "eprintln",
-    "debug_assert",
-    "debug_assert_eq",
-    "debug_assert_ne",
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "unreachable",
-    "unimplemented",
-    "todo",
-    "compile_error",
-];
-/// They take expressions and give one, so a switch can stand around them.
-const EXPRESSION_MACROS: [&str; 11] = [
-    "format", "print", "println", "write", "writeln", "vec", "matches", "try", "ensure", "json",
-    "ready",
-];
-/// Calls whose arguments are a message, or a hint that no test can see.
-const ARID_CALLS: [&str; 12] = [
-    "expect",
-    "context",
-    "with_context",
-    "wrap_err",
-    "wrap_err_with",
-    "with_capacity",
-    "reserve",
-    "reserve_exact",
-    "help",
-    "about",
-    "sleep",
-    "custom",
-];
-
 pub fn gather(builder: &mut Builder, file: &Member) {
-    let mut walk = Walk { builder, returns: Vec::new(), unset: HashSet::new(), in_error: false };
+    let mut walk =
+        Walk { builder, returns: Returns::default(), unset: HashSet::new(), in_error: false };
     walk.member(file, "", &Place::top());
 }
 
 struct Walk<'b, 'a> {
     builder: &'b mut Builder<'a>,
     /// What a `return` here could give instead.
-    returns: Vec<String>,
+    returns: Returns<'a>,
     /// Variables that were declared with no value, whose assignment cannot go.
     unset: HashSet<&'a str>,
     /// Inside an error value, where strings are messages.
@@ -76,9 +35,6 @@ impl Walk<'_, '_> {
         } else {
             format!("{owner}::{}", member.name).trim_start_matches("::").to_owned()
         };
-        let is_message = member.implements.as_deref().is_some_and(|it| {
-            it == "Debug" || matches!(it, "Display" | "Error") && member.name.contains("Err")
-        });
         // No compiler says whether a constant was left out, so one under a `cfg` may be for another platform.
         let place = &Place {
             platform_only: place.platform_only || member.has(self.builder.text, "cfg"),
@@ -87,7 +43,18 @@ impl Walk<'_, '_> {
         let built_alone = Place { switchable: false, ..place.clone() };
         match node.kind() {
             _ if member.testing => {}
-            _ if is_message => self.builder.arid(node),
+            _ if is_message(member) => {
+                self.builder.arid(node);
+                // Its functions are only probed, so that a test of a message can be a receipt.
+                let functions = if member.members.is_empty() {
+                    std::slice::from_ref(member)
+                } else {
+                    &member.members
+                };
+                for function in functions.iter().filter(|it| it.node.kind() == "function_item") {
+                    self.enter(function, format!("{name}::{}", function.name), Vec::new(), place);
+                }
+            }
             "function_item" => {
                 self.function(member, name, &Place { platform_only: false, ..place.clone() })
             }
@@ -96,15 +63,26 @@ impl Walk<'_, '_> {
                 .child_by_field_name("value")
                 .into_iter()
                 .for_each(|value| self.expression(value, &built_alone)),
-            "macro_definition" => self.macro_tokens(node, &built_alone),
-            _ if is_macro_call(node) => self.macro_tokens(node, &built_alone),
+            "macro_definition" => macros::gather(self.builder, node, &built_alone),
+            _ if is_macro_call(node) => macros::gather(self.builder, node, &built_alone),
             _ => member.members.iter().for_each(|inner| self.member(inner, &name, place)),
         }
     }
 
     fn function(&mut self, member: &Member, name: String, place: &Place) {
-        let node = member.node;
-        let (Some(body), Some(own_name)) = (member.body(), node.child_by_field_name("name")) else {
+        let Some(body) = member.body() else { return };
+        let returns = Returns::of(self.builder, member.node, body);
+        self.enter(member, name, returns.bodies(self.builder, body), place);
+        returns.add_tail_spots(self.builder, body, place);
+        let outer = std::mem::replace(&mut self.returns, returns);
+        self.block(body, place);
+        self.returns = outer;
+    }
+
+    /// Note a function, and the spot for its body.
+    fn enter(&mut self, member: &Member, name: String, bodies: Vec<String>, place: &Place) {
+        let (Some(body), Some(own_name)) = (member.body(), member.node.child_by_field_name("name"))
+        else {
             return;
         };
         self.builder.outline.functions.push(Function {
@@ -112,60 +90,12 @@ impl Walk<'_, '_> {
             name_span: own_name.byte_range(),
             span: member.span.clone(),
         });
-        let values = defaults(node.child_by_field_name("return_type"), self.builder.text);
-        let statements = children(body);
-        let mut bodies: Vec<String> =
-            values.iter().map(|value| format!("{{ {value} }}").replace("  ", "")).collect();
-        // With no value to give, the least that a test can show is that it gets here.
-        if bodies.is_empty() {
-            bodies.push("{ panic!() }".to_owned());
-        }
-        if statements.iter().all(|statement| self.is_arid(*statement)) || member.name == "size_hint"
-        {
-            bodies.clear();
-        }
-        if statements.first().is_none_or(|first| first.kind() != "inner_attribute_item") {
+        if children(body).first().is_none_or(|first| first.kind() != "inner_attribute_item") {
             self.builder.spot(
                 Kind::Body(bodies),
                 body.byte_range(),
                 &place.slot(body.byte_range(), Form::Block),
             );
-        }
-        let outer = std::mem::replace(
-            &mut self.returns,
-            values
-                .into_iter()
-                .filter(|it| !matches!(it.as_str(), "" | "()" | "1" | "1.0"))
-                .collect(),
-        );
-        // For a body that is one value, the body's own mutants are the same.
-        if statements.len() > 1 || statements.iter().any(|only| branches(*only).is_some()) {
-            self.returned(body, place);
-        }
-        self.block(body, place);
-        self.returns = outer;
-    }
-
-    /// Add a spot for each value that `node` can end in.
-    fn returned(&mut self, node: Node, place: &Place) {
-        if let Some(branches) = branches(node) {
-            return branches.into_iter().for_each(|branch| self.returned(branch, place));
-        }
-        let kind = node.kind();
-        let is_value = kind.ends_with("_expression")
-            && !matches!(
-                kind,
-                "return_expression"
-                    | "loop_expression"
-                    | "while_expression"
-                    | "for_expression"
-                    | "break_expression"
-                    | "continue_expression"
-            )
-            || matches!(kind, "identifier" | "scoped_identifier" | "macro_invocation");
-        if is_value && !self.returns.is_empty() && !self.is_arid(node) && !self.diverges(node) {
-            let place = Place { unit: node.byte_range(), slot: None, ..place.clone() };
-            self.builder.spot(Kind::Value(self.returns.clone()), node.byte_range(), &place);
         }
     }
 
@@ -187,7 +117,7 @@ impl Walk<'_, '_> {
                         .unwrap_or_default();
                     self.member(&members(statement, self.builder.text, false), &owner, place);
                 }
-                _ if self.is_arid(statement) => self.builder.arid(statement),
+                _ if is_arid(self.builder, statement) => self.builder.arid(statement),
                 "let_declaration" => {
                     if statement.child_by_field_name("value").is_none() {
                         self.unset.extend(words(self.builder.field(statement, "pattern")));
@@ -216,8 +146,8 @@ impl Walk<'_, '_> {
     }
 
     fn can_go(&self, statement: Node, inner: Node) -> bool {
-        let name = self.called(inner);
-        if self.diverges(inner) {
+        let name = called(self.builder, inner);
+        if diverges(self.builder, inner) {
             // Elsewhere the block's type depends on it.
             let branch = statement.parent().and_then(|block| block.parent());
             let lone_if = branch.is_some_and(|it| {
@@ -236,37 +166,7 @@ impl Walk<'_, '_> {
             "call_expression" => {
                 !matches!(name, "drop" | "reserve" | "reserve_exact" | "shrink_to_fit" | "sleep")
             }
-            "macro_invocation" => EXPRESSION_MACROS.contains(&name),
-            _ => false,
-        }
-    }
-
-    fn diverges(&self, node: Node) -> bool {
-        matches!(node.kind(), "return_expression" | "break_expression" | "continue_expression")
-            || matches!(self.called(node), "exit" | "abort" | "panic" | "bail" | "resume_unwind")
-    }
-
-    /// The name of the function, method or macro that `node` calls.
-    fn called(&self, node: Node) -> &str {
-        let path = match node.kind() {
-            "call_expression" => self.builder.field(node, "function"),
-            "macro_invocation" => self.builder.field(node, "macro"),
-            _ => "",
-        };
-        words(path).last().unwrap_or("")
-    }
-
-    fn is_arid(&self, node: Node) -> bool {
-        match node.kind() {
-            "expression_statement" => node.named_child(0).is_some_and(|inner| self.is_arid(inner)),
-            "macro_invocation" => ARID_MACROS.contains(&self.called(node)),
-            "if_expression" if node.child_by_field_name("alternative").is_none() => {
-                let body =
-                    node.child_by_field_name("consequence").map(children).unwrap_or_default();
-                body.into_iter().all(|statement| {
-                    self.is_arid(statement) && !self.builder.of(statement).contains("assert")
-                })
-            }
+            "macro_invocation" => macros::is_expression(name),
             _ => false,
         }
     }
@@ -305,7 +205,7 @@ impl Walk<'_, '_> {
             "match_expression" => self.cases(node, place),
             "return_expression" => {
                 for value in children(node) {
-                    self.returned(value, place);
+                    self.returns.add_spots(self.builder, value, place);
                     self.expression(value, place);
                 }
             }
@@ -390,7 +290,7 @@ impl Walk<'_, '_> {
     fn control(&mut self, node: Node, place: &Place) {
         let field = |name| node.child_by_field_name(name);
         let on_a_platform = field("condition")
-            .is_some_and(|it| it.kind() == "macro_invocation" && self.called(it) == "cfg");
+            .is_some_and(|it| it.kind() == "macro_invocation" && called(self.builder, it) == "cfg");
         let place = &Place { platform_only: place.platform_only || on_a_platform, ..place.clone() };
         if let Some(condition) = field("condition") {
             self.condition(
@@ -436,7 +336,7 @@ impl Walk<'_, '_> {
             let head = place.unit(pattern.byte_range());
             if let Some(guard) = pattern.child_by_field_name("condition") {
                 self.condition(guard, Kind::Condition, &head);
-            } else if has_a_default && index + 1 < arms.len() && !self.is_arid(value) {
+            } else if has_a_default && index + 1 < arms.len() && !is_arid(self.builder, value) {
                 let disabled = format!("{} if false", self.builder.of(pattern));
                 self.builder.spot(
                     Kind::Case(disabled),
@@ -460,12 +360,12 @@ impl Walk<'_, '_> {
     }
 
     fn call(&mut self, node: Node, place: &Place) {
-        let name = self.called(node).to_owned();
+        let name = called(self.builder, node).to_owned();
         node.child_by_field_name("function")
             .into_iter()
             .for_each(|function| self.expression(function, place));
         let Some(arguments) = node.child_by_field_name("arguments") else { return };
-        if ARID_CALLS.contains(&name.as_str()) {
+        if has_arid_arguments(&name) {
             return self.builder.arid(arguments);
         }
         let makes_an_error = matches!(name.as_str(), "Err" | "map_err" | "ok_or" | "ok_or_else")
@@ -477,91 +377,16 @@ impl Walk<'_, '_> {
     }
 
     fn macro_call(&mut self, node: Node, place: &Place) {
-        let name = self.called(node);
+        let name = called(self.builder, node);
         if self.in_error
-            || self.is_arid(node)
+            || is_arid(self.builder, node)
             || matches!(name, "panic" | "bail" | "anyhow" | "eyre")
         {
             // That it stops the function is behaviour; only what it says is not.
-            let message = children(node).pop().filter(|_| self.diverges(node));
+            let message = children(node).pop().filter(|_| diverges(self.builder, node));
             self.builder.arid(message.unwrap_or(node));
-        } else if EXPRESSION_MACROS.contains(&name) {
-            self.macro_tokens(node, &place.chain(node));
+        } else if macros::is_expression(name) {
+            macros::gather(self.builder, node, &place.chain(node));
         }
     }
-
-    /// A macro's input has no syntax tree, so only what is plain from its tokens is mutated.
-    fn macro_tokens(&mut self, node: Node, place: &Place) {
-        let text = self.builder.text;
-        for token in node.children(&mut node.walk()) {
-            let span = token.byte_range();
-            let spaced = text[..span.start].ends_with(char::is_whitespace)
-                && text[span.end..].starts_with(char::is_whitespace);
-            let kind = match token.kind() {
-                "integer_literal" | "float_literal"
-                    if text[..span.start].ends_with('.') && !text[..span.start].ends_with("..") =>
-                {
-                    continue;
-                }
-                "integer_literal" | "float_literal" => Kind::Number,
-                "boolean_literal" => Kind::Boolean,
-                "string_literal" if place.switchable => other_text(self.builder.of(token), true),
-                "+" | "-" | "*" | "/" | "%" | "<" | "<=" | ">" | ">=" | "==" | "!=" | "&&"
-                | "||" | "+=" | "-="
-                    if spaced =>
-                {
-                    Kind::Operator
-                }
-                "token_tree_pattern" | "string_literal" => continue,
-                _ => {
-                    self.macro_tokens(token, place);
-                    continue;
-                }
-            };
-            let line = text[..span.start].rfind('\n').unwrap_or(0)
-                ..text[span.end..].find('\n').map_or(text.len(), |end| span.end + end);
-            self.builder.spot(kind, span, &Place { unit: line, ..place.clone() });
-        }
-    }
-}
-
-/// What a block, an `if` or a `match` can end in.
-fn branches(node: Node<'_>) -> Option<Vec<Node<'_>>> {
-    let parts = children(node);
-    match node.kind() {
-        "block" | "unsafe_block" | "else_clause" => {
-            Some(parts.last().copied().into_iter().collect())
-        }
-        // With a semicolon it gives no value.
-        "expression_statement" => Some(if node.child_count() == 1 { parts } else { Vec::new() }),
-        "if_expression" => Some(
-            ["consequence", "alternative"]
-                .into_iter()
-                .filter_map(|it| node.child_by_field_name(it))
-                .collect(),
-        ),
-        "match_expression" => {
-            let arms = node.child_by_field_name("body").map(children).unwrap_or_default();
-            Some(arms.into_iter().filter_map(|arm| arm.child_by_field_name("value")).collect())
-        }
-        _ => None,
-    }
-}
-
-/// A different literal of the same type. A byte string's length is part of its type, and a format
-/// string has to keep its holes.
-fn other_text(literal: &str, is_format: bool) -> Kind {
-    let (prefix, quoted) = literal.split_at(literal.find(['"', '\'']).unwrap_or(0));
-    let other = |c: char| if c == 'x' { 'y' } else { 'x' };
-    let first = quoted.chars().nth(1).unwrap_or('x');
-    Kind::Text(match (prefix, quoted.starts_with('\'')) {
-        (_, true) => format!("{prefix}'{}'", other(first)),
-        _ if is_format => format!("{prefix}\"x{}", &quoted[1..]),
-        ("b", _) if first.is_ascii() && !matches!(first, '\\' | '"') => {
-            format!("b\"{}{}", other(first), &quoted[2..])
-        }
-        _ if prefix.starts_with(['b', 'c']) => return Kind::Fixed,
-        _ if quoted.trim_end_matches('#') == "\"\"" => "\"x\"".to_owned(),
-        _ => "\"\"".to_owned(),
-    })
 }

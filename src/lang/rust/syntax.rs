@@ -97,11 +97,11 @@ impl<'t> Member<'t> {
 
 /// The file as a member that holds all the others.
 pub fn members<'t>(root: Node<'t>, text: &str, testing: bool) -> Member<'t> {
-    member(root, Vec::new(), text, testing)
+    member(root, &[], text, testing)
 }
 
 /// `above` are the attributes and comments before `node`.
-fn member<'t>(node: Node<'t>, above: Vec<Node<'t>>, text: &str, testing: bool) -> Member<'t> {
+fn member<'t>(node: Node<'t>, above: &[Node<'t>], text: &str, testing: bool) -> Member<'t> {
     let field = |name| node.child_by_field_name(name).map(|child| &text[child.byte_range()]);
     let last_name =
         |path: &str| words(path.split('<').next().unwrap_or(path)).last().unwrap_or("").to_owned();
@@ -149,7 +149,7 @@ fn member<'t>(node: Node<'t>, above: Vec<Node<'t>>, text: &str, testing: bool) -
             _ if child.child_by_field_name("inner").is_some() => found.docs.push(child),
             "attribute_item" | "line_comment" | "block_comment" => above.push(child),
             "inner_attribute_item" | "empty_statement" => above.clear(),
-            _ => found.members.push(member(child, std::mem::take(&mut above), text, found.testing)),
+            _ => found.members.push(member(child, &std::mem::take(&mut above), text, found.testing)),
         }
     }
     found

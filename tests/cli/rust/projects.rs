@@ -198,3 +198,15 @@ fn the_bundled_example_shows_a_cheat_caught() {
         "{ran:#?}"
     );
 }
+
+#[test]
+fn features_that_return_their_own_types_and_fixes_to_messages_earn_receipts() {
+    let error = "pub struct LoanError;\n\nimpl std::fmt::Display for LoanError {\n    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {\n        f.write_str(\"overdew\")\n    }\n}\n";
+    let types = "pub struct Loan {\n    pub days: u32,\n}\n\npub fn loan(days: u32) -> Loan {\n    Loan { days }\n}\n\n#[derive(Debug, PartialEq)]\npub enum Shelf {\n    Top,\n    Low,\n}\n\npub fn other(shelf: Shelf) -> Shelf {\n    match shelf {\n        Shelf::Top => Shelf::Low,\n        Shelf::Low => Shelf::Top,\n    }\n}\n";
+    let tests = "use library::{Loan, LoanError, Shelf, loan, other};\n\n#[test]\nfn lends() {\n    let Loan { days } = loan(4);\n    assert_eq!(days, 4);\n}\n\n#[test]\nfn moves() {\n    assert_eq!([other(Shelf::Top), other(Shelf::Low)], [Shelf::Low, Shelf::Top]);\n}\n\n#[test]\nfn spells() {\n    assert_eq!(LoanError.to_string(), \"overdue\");\n}\n";
+    let repo = krate("2021", &[("src/lib.rs", error)]);
+    repo.write("src/lib.rs", error.replace("dew", "due") + types).write("tests/loan.rs", tests);
+    let verdict = repo.commit("feat: lend books").check(&[]);
+    let expected = ["lends missing-symbol", "moves missing-symbol", "spells assertion"];
+    assert_eq!(receipts(verdict.assert_pass()), expected.map(|it| format!("tests/loan.rs::{it}")));
+}
