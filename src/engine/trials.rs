@@ -12,9 +12,9 @@ use super::green::Green;
 use super::lost::LostKills;
 use super::old::{OldRun, weakened};
 use super::plan::Plan;
-use super::unbuilt::Unbuilt;
 use super::red::RedRun;
 use super::study::Study;
+use super::unbuilt::Unbuilt;
 use super::{Order, hunt, recall};
 use crate::change::{Change, Role};
 use crate::error::hint_of;
@@ -51,16 +51,27 @@ impl Trials<'_, '_> {
     }
 
     /// If a step fails, `checks` cannot finish, but the other steps go on.
-    fn step(&mut self, name: &str, checks: &[CheckName], work: impl FnOnce(&mut Self) -> Result<()>) {
+    fn step(
+        &mut self,
+        name: &str,
+        checks: &[CheckName],
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) {
         if let Err(error) = self.time(name, work) {
             self.note(&error, checks);
         }
     }
 
     fn note(&mut self, error: &anyhow::Error, checks: &[CheckName]) {
-        let hint = hint_of(error).unwrap_or("Check again. If it happens again, run the project's own test command to see why.");
+        let hint = hint_of(error).unwrap_or(
+            "Check again. If it happens again, run the project's own test command to see why.",
+        );
         let message = self.group.tidy(&format!("{error:#}"));
-        self.evidence.faults.push(Fault { checks: checks.to_vec(), message, hint: hint.to_owned() });
+        self.evidence.faults.push(Fault {
+            checks: checks.to_vec(),
+            message,
+            hint: hint.to_owned(),
+        });
     }
 
     fn all(&mut self) -> Result<()> {
@@ -68,13 +79,19 @@ impl Trials<'_, '_> {
         let source_changed = self.own_files().any(Study::is_changed_code);
         let mut plan = self.plan();
         let receipts = order.wants(RedGreen) || order.needs.every_receipt;
-        let thorough = order.wants(Tests) || order.wants(Tamper) || receipts || !order.needs.test_files.is_empty();
+        let thorough = order.wants(Tests)
+            || order.wants(Tamper)
+            || receipts
+            || !order.needs.test_files.is_empty();
         let nothing = Overlay::new();
         let setup = Setup { thorough, ..Setup::new(Side::Green, &nothing) };
         group.progress.step("building");
-        let bench = self.time("build", |this| recall::open(group, this.change, study, setup, &mut plan))?;
+        let bench =
+            self.time("build", |this| recall::open(group, this.change, study, setup, &mut plan))?;
         let mut edits = Edits::new(study.files);
-        self.evidence.changed_harness.extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
+        self.evidence
+            .changed_harness
+            .extend(edits.set_up_folders().iter().map(|&folder| folder.to_owned()));
         let mut green = Green::new(group, &bench);
         if thorough {
             self.time("green", |_| green.survey_all(&edits, &plan))?;
@@ -84,16 +101,23 @@ impl Trials<'_, '_> {
             let batches = self.own_batches(&plan, &unbuilt);
             self.step("mutants", &[Mutation], |_| green.hunt(&edits, &mut plan, &batches));
         }
-        edits.study(group.workshop, green.tests().map(|test| &test.case), order.needs.every_receipt)?;
+        edits.study(
+            group.workshop,
+            green.tests().map(|test| &test.case),
+            order.needs.every_receipt,
+        )?;
         let failing = green.tests().filter(|test| test.outcome.failure().is_some());
         edits.study(group.workshop, failing.map(|test| &test.case), true)?;
         let mut tests = green.record(&edits, &plan);
-        let nothing_ran = !green.fields.is_empty() && tests.iter().all(|test| test.outcome == Outcome::Skipped);
+        let nothing_ran =
+            !green.fields.is_empty() && tests.iter().all(|test| test.outcome == Outcome::Skipped);
         let judged = source_changed && !nothing_ran && !unbuilt.is_all_of(&plan);
         self.evidence.source_changed |= judged;
         if thorough {
             let red = RedRun { group, green: &green, green_bench: &bench, overlay: &study.red };
-            self.step("red", &[RedGreen, Tests], |this| this.red(&red, &mut tests, &plan, judged && receipts));
+            self.step("red", &[RedGreen, Tests], |this| {
+                this.red(&red, &mut tests, &plan, judged && receipts)
+            });
         }
         if order.wants(Tamper) {
             self.step("old", &[Tamper], |this| this.tamper(&green, &mut edits, &tests, &plan));
@@ -102,7 +126,13 @@ impl Trials<'_, '_> {
         self.evidence.tests.extend(tests.into_iter().map(with_its_line));
         if nothing_ran {
             let unjudged = self.own_files().filter(|file| Study::needs_a_runner(file));
-            let gaps: Vec<_> = unjudged.map(|file| Unchecked { path: file.path().to_owned(), line: None, gap: Gap::NoTests }).collect();
+            let gaps: Vec<_> = unjudged
+                .map(|file| Unchecked {
+                    path: file.path().to_owned(),
+                    line: None,
+                    gap: Gap::NoTests,
+                })
+                .collect();
             self.evidence.unchecked.extend(gaps);
             return Ok(());
         }
@@ -119,8 +149,12 @@ impl Trials<'_, '_> {
 
     /// The changed files of this language's projects.
     fn own_files(&self) -> impl Iterator<Item = &File<'_>> {
-        let in_a_project = |path: &str| self.group.projects.iter().any(|project| is_within(path, &project.root));
-        self.study.files.iter().filter(move |file| file.is_in(self.group.language) && in_a_project(file.path()))
+        let in_a_project =
+            |path: &str| self.group.projects.iter().any(|project| is_within(path, &project.root));
+        self.study
+            .files
+            .iter()
+            .filter(move |file| file.is_in(self.group.language) && in_a_project(file.path()))
     }
 
     fn plan(&mut self) -> Plan {
@@ -129,7 +163,9 @@ impl Trials<'_, '_> {
         let drawn_from = plan.mutants.len();
         self.group.drop_unswitchable(&mut plan);
         let own_builds = self.group.language.dialect().own_builds;
-        if plan.sample(self.change.policy.limits.max_mutants, |_| true) | plan.sample(own_builds, |planned| planned.site.is_none()) {
+        if plan.sample(self.change.policy.limits.max_mutants, |_| true)
+            | plan.sample(own_builds, |planned| planned.site.is_none())
+        {
             *self.evidence.sampled_from.get_or_insert(0) += drawn_from;
         }
         plan
@@ -137,9 +173,16 @@ impl Trials<'_, '_> {
 
     /// The mutants that this shard is to judge.
     fn own_batches(&self, plan: &Plan, unbuilt: &Unbuilt) -> Vec<Vec<usize>> {
-        let is_ours = |position: usize| self.order.shard.is_none_or(|shard| position % shard.count + 1 == shard.index);
-        let batches = hunt::batches(plan).into_iter().enumerate().filter(|(position, _)| is_ours(*position));
-        batches.map(|(_, batch)| batch.into_iter().filter(|&index| !unbuilt.holds(&plan.mutants[index])).collect()).collect()
+        let is_ours = |position: usize| {
+            self.order.shard.is_none_or(|shard| position % shard.count + 1 == shard.index)
+        };
+        let batches =
+            hunt::batches(plan).into_iter().enumerate().filter(|(position, _)| is_ours(*position));
+        batches
+            .map(|(_, batch)| {
+                batch.into_iter().filter(|&index| !unbuilt.holds(&plan.mutants[index])).collect()
+            })
+            .collect()
     }
 
     fn red(&self, red: &RedRun, tests: &mut [Test], plan: &Plan, receipts: bool) -> Result<()> {
@@ -200,12 +243,8 @@ impl Trials<'_, '_> {
             || harness
                 .into_iter()
                 .any(|file| file.language.is_none() || file.is_in(group.language));
-        let changed: Vec<&str> = study
-            .files
-            .iter()
-            .filter(|file| file.role == Role::Test)
-            .map(File::path)
-            .collect();
+        let changed: Vec<&str> =
+            study.files.iter().filter(|file| file.role == Role::Test).map(File::path).collect();
         self.evidence.unreported_plants.extend(green.unreported_plants(&changed, harness_changed)?);
 
         let mut files: BTreeSet<String> = edits.weakened_files();

@@ -14,25 +14,46 @@ pub struct Unbuilt<'a> {
 
 impl<'a> Unbuilt<'a> {
     pub fn of(bench: &'a Bench<'a>) -> Self {
-        let forks = bench.instrumented.iter().flat_map(|(path, file)| file.forks.iter().map(move |fork| (path, fork)));
-        let is_built = |path: &str, span| bench.suites.iter().flatten().any(|suite| suite.is_built(path, span));
-        Self { bench, sites: forks.filter(|(path, (_, span))| !is_built(path, span)).map(|(_, (site, _))| *site).collect() }
+        let forks = bench
+            .instrumented
+            .iter()
+            .flat_map(|(path, file)| file.forks.iter().map(move |fork| (path, fork)));
+        let is_built = |path: &str, span| {
+            bench.suites.iter().flatten().any(|suite| suite.is_built(path, span))
+        };
+        Self {
+            bench,
+            sites: forks
+                .filter(|(path, (_, span))| !is_built(path, span))
+                .map(|(_, (site, _))| *site)
+                .collect(),
+        }
     }
 
     pub fn holds(&self, planned: &Planned) -> bool {
         let left_out = match planned.site {
             Some(site) => self.sites.contains(&site),
-            None => !self.bench.suites.iter().flatten().any(|suite| suite.has_file(&planned.mutant.path)),
+            None => !self
+                .bench
+                .suites
+                .iter()
+                .flatten()
+                .any(|suite| suite.has_file(&planned.mutant.path)),
         };
         left_out || planned.platform_only && planned.mutant.status == MutantStatus::Uncovered
     }
 
     /// Whether the change has nothing else. The body of a function around such code says nothing of it.
     pub fn is_all_of(&self, plan: &Plan) -> bool {
-        let (ours, others): (Vec<&Planned>, Vec<&Planned>) = plan.mutants.iter().partition(|planned| self.holds(planned));
-        let around: HashSet<_> = ours.iter().map(|it| (&it.mutant.path, &it.mutant.function)).collect();
-        let is_around = |it: &&Planned| it.mutant.operator == "body" && around.contains(&(&it.mutant.path, &it.mutant.function));
-        let has_any = !ours.is_empty() || !plan.sites.is_empty() && self.sites.len() == plan.sites.len();
+        let (ours, others): (Vec<&Planned>, Vec<&Planned>) =
+            plan.mutants.iter().partition(|planned| self.holds(planned));
+        let around: HashSet<_> =
+            ours.iter().map(|it| (&it.mutant.path, &it.mutant.function)).collect();
+        let is_around = |it: &&Planned| {
+            it.mutant.operator == "body" && around.contains(&(&it.mutant.path, &it.mutant.function))
+        };
+        let has_any =
+            !ours.is_empty() || !plan.sites.is_empty() && self.sites.len() == plan.sites.len();
         has_any && others.iter().all(is_around)
     }
 }

@@ -22,7 +22,7 @@ pub fn name_of(bytes: &[u8]) -> String {
         for character in chunk.valid().chars() {
             match stands_for(character) {
                 Some(_) => {
-                    name.extend(character.to_string().as_bytes().iter().filter_map(stand_in))
+                    name.extend(character.to_string().as_bytes().iter().filter_map(stand_in));
                 }
                 None => name.push(character),
             }

@@ -298,7 +298,7 @@ impl Runner for Cargo<'_> {
             match message {
                 Record::CompilerArtifact(artifact) => artifacts.push(artifact),
                 Record::CompilerMessage { message } if message.level.starts_with("error") => {
-                    errors.extend(build_errors(&message, &locate))
+                    errors.extend(build_errors(&message, &locate));
                 }
                 Record::CompilerMessage { message }
                     if message.message.contains("__landgate::pick") =>

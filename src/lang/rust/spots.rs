@@ -56,7 +56,7 @@ impl Walk<'_, '_> {
                 }
             }
             "function_item" => {
-                self.function(member, name, &Place { platform_only: false, ..place.clone() })
+                self.function(member, name, &Place { platform_only: false, ..place.clone() });
             }
             _ if place.platform_only && member.members.is_empty() => {}
             "const_item" | "static_item" => node
@@ -189,10 +189,10 @@ impl Walk<'_, '_> {
             "boolean_literal" => self.builder.spot(Kind::Boolean, span, place),
             "string_literal" | "raw_string_literal" if self.in_error => self.builder.arid(node),
             "string_literal" | "raw_string_literal" | "char_literal" => {
-                self.builder.spot(other_text(self.builder.of(node), false), span, place)
+                self.builder.spot(other_text(self.builder.of(node), false), span, place);
             }
             "binary_expression" | "compound_assignment_expr" => {
-                self.operation(node, &place.chain(node))
+                self.operation(node, &place.chain(node));
             }
             "unary_expression"
             | "type_cast_expression"
@@ -200,7 +200,7 @@ impl Walk<'_, '_> {
             | "reference_expression" => self.prefixed(node, place),
             "block" => self.block(node, place),
             "if_expression" | "while_expression" | "loop_expression" | "for_expression" => {
-                self.control(node, place)
+                self.control(node, place);
             }
             "match_expression" => self.cases(node, place),
             "return_expression" => {
@@ -218,7 +218,7 @@ impl Walk<'_, '_> {
                 self.returns = outer;
             }
             "const_block" => children(node).into_iter().for_each(|body| {
-                self.expression(body, &Place { switchable: false, ..place.clone() })
+                self.expression(body, &Place { switchable: false, ..place.clone() });
             }),
             "macro_invocation" => self.macro_call(node, place),
             "call_expression" => self.call(node, place),
@@ -246,7 +246,7 @@ impl Walk<'_, '_> {
             kind if kind.contains("type")
                 || matches!(kind, "attribute_item" | "scoped_identifier") => {}
             "field_initializer" => {
-                field("value").into_iter().for_each(|value| self.expression(value, place))
+                field("value").into_iter().for_each(|value| self.expression(value, place));
             }
             _ => children(node).into_iter().for_each(|part| self.expression(part, place)),
         }
@@ -279,7 +279,7 @@ impl Walk<'_, '_> {
                 "!" => self.builder.spot(Kind::Not, part.byte_range(), place),
                 "..=" => self.builder.spot(Kind::Operator, part.byte_range(), place),
                 ".." if node.named_child_count() == 2 => {
-                    self.builder.spot(Kind::Fixed, part.byte_range(), place)
+                    self.builder.spot(Kind::Fixed, part.byte_range(), place);
                 }
                 _ if part.is_named() => self.expression(part, place),
                 _ => {}
@@ -345,7 +345,7 @@ impl Walk<'_, '_> {
                 );
             }
             pattern.named_child(0).into_iter().for_each(|first| {
-                self.pattern(first, &head.slot(node.byte_range(), Form::Expression))
+                self.pattern(first, &head.slot(node.byte_range(), Form::Expression));
             });
             self.expression(value, &place.unit(value.byte_range()));
         }

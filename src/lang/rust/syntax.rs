@@ -149,7 +149,9 @@ fn member<'t>(node: Node<'t>, above: &[Node<'t>], text: &str, testing: bool) -> 
             _ if child.child_by_field_name("inner").is_some() => found.docs.push(child),
             "attribute_item" | "line_comment" | "block_comment" => above.push(child),
             "inner_attribute_item" | "empty_statement" => above.clear(),
-            _ => found.members.push(member(child, &std::mem::take(&mut above), text, found.testing)),
+            _ => {
+                found.members.push(member(child, &std::mem::take(&mut above), text, found.testing));
+            }
         }
     }
     found
