@@ -15,6 +15,7 @@ use crate::evidence::Outcome;
 use crate::lang::runner::{Case, Ending, Observed, Suite, Survey, Trial};
 use crate::lang::switch::Setting;
 use crate::process::pool;
+use crate::sandbox::Sandbox;
 use crate::verdict::Red;
 
 /// How many times its usual hits or time a test may take, at first and when that is confirmed.
@@ -26,6 +27,8 @@ pub struct Field<'a> {
     pub project: usize,
     suite: &'a dyn Suite,
     pub survey: Survey,
+    sandbox: &'a Sandbox,
+    lost_files: AtomicBool,
     /// The passing tests, by their index in the survey, the likeliest killer first.
     ranked: Vec<usize>,
     /// The same, for each site that they reach.
@@ -66,6 +69,7 @@ impl<'a> Field<'a> {
         project: usize,
         suite: &'a dyn Suite,
         survey: Survey,
+        sandbox: &'a Sandbox,
         free_hits: u64,
         rank: impl Fn(&Observed) -> R,
     ) -> Self {
@@ -100,6 +104,8 @@ impl<'a> Field<'a> {
             project,
             suite,
             survey,
+            sandbox,
+            lost_files: AtomicBool::new(false),
             ranked,
             by_site,
             standing,
@@ -200,7 +206,20 @@ impl<'a> Field<'a> {
 
     /// Whether `tests` pass with no mutant on.
     fn control(&self, tests: &[usize], fresh: bool) -> Result<bool> {
-        Ok(matches!(self.run(self.suite, Setting::default(), tests, fresh, 1)?, Ending::Passed))
+        let passes = || -> Result<bool> {
+            Ok(matches!(self.run(self.suite, Setting::default(), tests, fresh, 1)?, Ending::Passed))
+        };
+        Ok(passes()? || self.loses_files()? && passes()?)
+    }
+
+    /// Whether files have ever gone from the copy. Any test may have failed for lack of them.
+    fn loses_files(&self) -> Result<bool> {
+        let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
+        if self.sandbox.mend()? {
+            self.lost_files.store(true, Ordering::Relaxed);
+            (0..self.standing.len()).for_each(|test| self.suspect(test));
+        }
+        Ok(self.lost_files.load(Ordering::Relaxed))
     }
 
     /// Run `tests` with no mutant on, in `copies` processes side by side, and suspect those that fail.
@@ -212,6 +231,9 @@ impl<'a> Field<'a> {
             while !left.is_empty() {
                 match self.run(self.suite, Setting::default(), &left, false, 1)? {
                     Ending::Failed { test, .. } | Ending::TimedOut { test, .. } => {
+                        if self.loses_files()? {
+                            break;
+                        }
                         let rest = left.split_off((test + 1).min(left.len()));
                         left.last().into_iter().for_each(|&test| self.suspect(test));
                         left = rest;
@@ -259,6 +281,9 @@ impl<'a> Field<'a> {
         };
         if tests.iter().any(|&test| self.is_suspect(test)) {
             let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
+            if self.lost_files.load(Ordering::Relaxed) {
+                self.sandbox.mend()?;
+            }
             return suite.trial(&trial);
         }
         let _beside_others = self.floor.read().unwrap_or_else(PoisonError::into_inner);

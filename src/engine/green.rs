@@ -262,7 +262,7 @@ pub fn finished(group: &Group, survey: Survey) -> Result<Survey> {
 
 /// New and changed tests go first, then those in files named after the mutated ones.
 pub fn field<'a>(
-    group: &Group,
+    group: &'a Group,
     project: usize,
     suite: &'a dyn Suite,
     survey: Survey,
@@ -284,5 +284,12 @@ pub fn field<'a>(
             !named,
         )
     };
-    Field::new(project, suite, survey, group.language.dialect().free_hits, rank)
+    Field::new(
+        project,
+        suite,
+        survey,
+        group.workshop.sandbox,
+        group.language.dialect().free_hits,
+        rank,
+    )
 }

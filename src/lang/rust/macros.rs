@@ -65,8 +65,8 @@ pub fn other_text(literal: &str, is_format: bool) -> Kind {
     let first = quoted.chars().nth(1).unwrap_or('x');
     Kind::Text(match (prefix, quoted.starts_with('\'')) {
         (_, true) => format!("{prefix}'{}'", other(first)),
-        _ if is_format => format!("{prefix}\"x{}", &quoted[1..]),
-        ("b", _) if first.is_ascii() && !matches!(first, '\\' | '"') => {
+        _ if is_format && !quoted.is_empty() => format!("{prefix}\"x{}", &quoted[1..]),
+        ("b", _) if quoted.len() > 1 && first.is_ascii() && !matches!(first, '\\' | '"') => {
             format!("b\"{}{}", other(first), &quoted[2..])
         }
         _ if prefix.starts_with(['b', 'c']) => return Kind::Fixed,

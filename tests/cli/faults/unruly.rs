@@ -47,6 +47,11 @@ fn what_a_mutant_forks_ends_with_the_check_even_outside_its_group() {
 }
 
 #[test]
+fn a_mutant_that_deletes_the_working_folder_changes_no_other_status() {
+    assert_all_killed(&harmful("shutil.rmtree(os.getcwd())"));
+}
+
+#[test]
 fn a_test_that_deletes_its_working_folder_earns_nothing_and_spoils_no_later_run() {
     let repo = shop(&[]);
     repo.edit("shop.py", "> 50", ">= 50");
