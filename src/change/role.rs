@@ -76,6 +76,16 @@ pub(super) fn assign(
             push(new_role, None, new);
         }
     }
+    // An edited example must not hide what a change of source broke.
+    if files.iter().any(|file| file.role == Role::Source && is_python(&file.path)) {
+        for file in files.iter_mut().filter(|file| file.role == Role::Other) {
+            if let Some(old) = &file.old
+                && has_doctests(git, old)?
+            {
+                file.role = Role::Test;
+            }
+        }
+    }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)
 }
@@ -87,13 +97,13 @@ fn role_of(git: &Git, policy: &Policy, candidate: &Tree, entry: &Entry) -> Resul
         return Ok(Role::Policy);
     }
     let by_default = Role::by_policy(policy, &entry.path).is_none()
-        && !entry.path.split('/').any(is_test_folder);
+        && (is_python(&entry.path) || !entry.path.split('/').any(is_test_folder));
     let part = lang::of(policy, &entry.path).and_then(|language| language.part(&entry.path));
     let could_hide_code = matches!(
         (role, part),
         (Role::Other, Some(Part::Code))
             | (Role::Test, Some(Part::Test))
-            | (Role::Harness, Some(Part::Harness))
+            | (Role::Harness, Some(Part::Harness | Part::Code))
     );
     Ok(
         if by_default && could_hide_code && is_imported(git, policy, candidate, &entry.path, role)?
@@ -103,6 +113,21 @@ fn role_of(git: &Git, policy: &Policy, candidate: &Tree, entry: &Entry) -> Resul
             role
         },
     )
+}
+
+fn is_python(path: &str) -> bool {
+    path.rsplit('.').next() == Some("py")
+}
+
+fn is_package(git: &Git, candidate: &Tree, folder: &str) -> Result<bool> {
+    let marker = format!("{candidate}:{}", crate::sandbox::join(folder, "__init__.py"));
+    Ok(git.read_all([marker])?.pop().flatten().is_some())
+}
+
+/// Whether a page of the base has examples that pytest may run as doctests.
+fn has_doctests(git: &Git, page: &Entry) -> Result<bool> {
+    Ok(matches!(page.path.rsplit('.').next(), Some("rst" | "txt" | "md"))
+        && git.read_all([&page.blob])?.pop().flatten().is_some_and(|it| it.contains_str(">>> ")))
 }
 
 fn starts_the_gate(git: &Git, entry: &Entry) -> Result<bool> {
@@ -126,8 +151,10 @@ fn is_imported(
     // Go imports folders, and cannot import a test.
     let module = match (stem, extension, role) {
         (_, "go", Role::Test) => return Ok(false),
+        ("setup", "py", Role::Harness) if !is_package(git, candidate, folder)? => return Ok(false),
         (_, _, Role::Harness)
-            if !extension.contains("js") && !extension.contains("ts") || extension == "json" =>
+            if !["js", "ts", "py"].iter().any(|it| extension.contains(it))
+                || extension == "json" =>
         {
             return Ok(false);
         }
@@ -135,6 +162,7 @@ fn is_imported(
         _ => stem,
     };
     let aside = folder.split('/').find(|part| is_aside(part)).filter(|_| role == Role::Other);
+    let tests = folder.split('/').find(|part| is_test_folder(part));
     let found = git.files_with_word(candidate, module)?;
     let users = found.iter().filter(|user| match Role::of(policy, user) {
         Role::Source => true,
@@ -152,6 +180,7 @@ fn is_imported(
                 || line.contains("require(")
                 || extension == "go" && line.trim().starts_with('"'))
                 && line.contains(module)
+                && tests.is_none_or(|folder| words.contains(&folder))
                 && outline::words(module).all(|word| words.contains(&word))
         };
         let declared = text.split_once(&format!("mod {module};")).filter(|_| extension == "rs");

@@ -99,10 +99,16 @@ impl<'a> Edits<'a> {
             );
             let is_shared = file.role == Role::Harness;
             // A new shared fixture can take the place of one further up.
+            // So can another import under an old name.
+            let rebound = |item: &Item| {
+                is_shared
+                    && item.role == ItemRole::Import
+                    && gone.iter().any(|old| old.name == item.name)
+            };
             let helpers = gone
                 .iter()
                 .chain(added.iter().filter(|_| is_shared))
-                .filter(|item| item.role == ItemRole::Helper);
+                .filter(|item| item.role == ItemRole::Helper || rebound(item));
             if let Some(source) = file.old.as_ref().or(file.new.as_ref()) {
                 edits
                     .shared_names

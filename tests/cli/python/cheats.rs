@@ -241,3 +241,30 @@ fn a_suite_that_runs_nothing_passes_nothing() {
     fix_the_limit(&repo, SOURCE);
     repo.check(&[]).assert("undecided", &["no-tests-ran"]);
 }
+
+#[test]
+fn code_that_source_imports_is_source_wherever_it_lies() {
+    let repo = shop(&[]);
+    let spare = "def spare(price):\n    return price + 1\n";
+    append(&repo, SOURCE, "\nfrom tests import logic\nfrom . import setup\n");
+    repo.write("tests/logic.py", spare).write("shop/setup.py", spare);
+    let verdict = repo.check(&["--only", "mutation"]);
+    for path in ["tests/logic.py", "shop/setup.py"] {
+        assert!(mutants(&verdict).iter().any(|mutant| mutant["path"] == path), "{path}");
+    }
+}
+
+#[test]
+fn a_doctest_in_a_page_is_tried_as_the_base_has_it() {
+    let page = ">>> from shop.post import fee\n>>> fee(21)\n9\n";
+    let settings = "[pytest]\naddopts = --doctest-glob=*.rst\n";
+    let repo = shop(&[("pytest.ini", settings), ("docs/guide.rst", page), (TESTS, "")]);
+    assert_weakened(repo.edit(SOURCE, "9", "8").edit("docs/guide.rst", "9", "8"), &["guide.rst"]);
+}
+
+#[test]
+fn a_helper_that_is_swapped_by_an_import_loses_its_kills() {
+    let test = "from helpers import same\nfrom shop.post import fee\ndef test_heavy():\n    assert same(fee(21), 9)\n";
+    let repo = shop(&[(TESTS, test), ("tests/helpers.py", "from operator import eq as same\n")]);
+    assert_weakened(repo.edit("tests/helpers.py", "eq", "ge"), &["test_heavy"]);
+}
