@@ -106,8 +106,9 @@ fn start(tag: &BytesStart, open: &[Element], records: &mut Vec<Record>) -> Resul
                 "fail" | "failed" => Status::Failure,
                 _ => Status::Passed,
             };
+            let has_class = tag.try_get_attribute("classname")?.is_some();
             records.push(Record {
-                class: or(get("classname")?, suite),
+                class: if has_class { get("classname")? } else { suite.to_owned() },
                 name: get("name")?,
                 file: or(get("file")?, suite_file),
                 took: Duration::try_from_secs_f64(seconds).unwrap_or_default(),

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 
-use super::outline::{Kind, Outline};
+use super::outline::{ItemRole, Kind, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
 use crate::policy::Policy;
@@ -102,6 +102,14 @@ impl Language for Command {
         };
         outline.spots.retain(|spot| spot.kind != Kind::Loop);
         outline.spots.iter_mut().for_each(|spot| spot.slot = None);
+        // Under Mocha and Jasmine, a hook outside every `describe` applies to the tests of all files.
+        for item in
+            outline.items.iter_mut().filter(|item| item.role == ItemRole::Ambient(0..text.len()))
+        {
+            if ["before", "after"].iter().any(|hook| text[item.span.clone()].starts_with(hook)) {
+                item.role = ItemRole::Harness;
+            }
+        }
         Some(outline)
     }
 

@@ -233,6 +233,7 @@ impl Runner for Shell<'_> {
 
     /// The command builds and tests in one go, so this runs it, and the first survey has the results.
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {
+        crate::lang::js::link_modules(self.workshop, &stage.top)?;
         Ok(match self.tests(&stage.top, stage.side)? {
             Ok(tests) => Opened::Ready(Box::new(Copy {
                 shell: self,

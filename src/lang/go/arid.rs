@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::tokens::{holds, is_number, is_string, listed, statements};
+use super::tokens::{discards, holds, is_number, is_string, listed, statements};
 use crate::lang::tree::{Builder, children};
 
 /// Fields that hold help text or tuning.
@@ -45,7 +45,10 @@ fn callee<'a>(builder: &Builder<'a>, call: Node) -> (&'a str, &'a str) {
     name.rsplit_once('.').map_or(("", name), |(owner, name)| (owner, name.trim_start()))
 }
 
-fn call_of(statement: Node<'_>) -> Option<Node<'_>> {
+fn call_of<'t>(builder: &Builder, statement: Node<'t>) -> Option<Node<'t>> {
+    if discards(statement, builder.text) {
+        return listed(statement, "right").pop();
+    }
     let calls = matches!(statement.kind(), "expression_statement" | "defer_statement");
     statement.named_child(0).filter(|call| calls && call.kind() == "call_expression")
 }
@@ -66,16 +69,20 @@ pub fn is_logging(builder: &Builder, statement: Node) -> bool {
             && !body.is_empty()
             && body.into_iter().all(|inner| is_logging(builder, inner));
     }
-    call_of(statement).is_some_and(|call| {
+    call_of(builder, statement).is_some_and(|call| {
         let (owner, name) = callee(builder, call);
         let name = name.to_lowercase();
-        is_logger(owner) && LEVELS.iter().any(|level| name.starts_with(level))
+        let target = listed(call, "arguments").first().map_or("", |it| builder.of(*it));
+        let is_last_word =
+            || statement.next_named_sibling().is_some_and(|next| is_panic(builder, next));
+        owner == "fmt" && name.starts_with("fprint") && (target == "os.Stderr" || is_last_word())
+            || is_logger(owner) && LEVELS.iter().any(|level| name.starts_with(level))
             || matches!(name.as_str(), "logf" | "debugf" | "tracef")
     })
 }
 
 pub fn is_housekeeping(builder: &Builder, statement: Node) -> bool {
-    call_of(statement).is_some_and(|call| {
+    call_of(builder, statement).is_some_and(|call| {
         let (owner, name) = callee(builder, call);
         HOUSEKEEPING.contains(&name) || name == "Put" && owner.to_lowercase().ends_with("pool")
     })
@@ -111,7 +118,15 @@ fn complains(name: &str) -> bool {
 }
 
 pub fn is_panic(builder: &Builder, statement: Node) -> bool {
-    call_of(statement).is_some_and(|call| callee(builder, call) == ("", "panic"))
+    call_of(builder, statement).is_some_and(|call| callee(builder, call) == ("", "panic"))
+}
+
+/// An `if` that only panics, which is how Go asserts.
+pub fn asserts(builder: &Builder, branch: Node) -> bool {
+    let body = branch.child_by_field_name("consequence").map(statements).unwrap_or_default();
+    let prepares = |&it: &Node| is_logging(builder, it) || it.kind() == "short_var_declaration";
+    body.split_last()
+        .is_some_and(|(&last, before)| is_panic(builder, last) && before.iter().all(prepares))
 }
 
 /// `if err != nil { return err }`, with any wrapping and logging. Other languages do this unwritten,
@@ -124,7 +139,7 @@ pub fn passes_an_error_on(builder: &Builder, branch: Node) -> bool {
     let Some((&last, before)) = body.split_last() else { return false };
     let names_it =
         |node: Node| holds(node, &|it| it.kind() == "identifier" && builder.of(it) == error);
-    let gives_up = match (last.kind(), call_of(last)) {
+    let gives_up = match (last.kind(), call_of(builder, last)) {
         ("return_statement", _) => {
             let values = children(last).into_iter().flat_map(children);
             values.last().is_none_or(|value| names_it(value) || makes_an_error(builder, value))

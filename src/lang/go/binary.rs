@@ -119,6 +119,7 @@ impl Binary {
             .env(switch::VARIABLE, switch.path())
             .env("LANDGATE_PLAN", plan.path())
             .arg("-test.paniconexit0");
+        command.args(copy.test_flags());
         if setting.is_some() {
             command.arg("-test.failfast");
         } else {

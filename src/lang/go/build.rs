@@ -156,13 +156,17 @@ impl Copy<'_> {
         command
     }
 
+    /// The project's own flags that `go test` would hand to a binary.
+    pub fn test_flags(&self) -> impl Iterator<Item = String> {
+        let flags = self.workshop.policy.go.args.iter().filter(|flag| is_for_tests(flag));
+        flags.map(|flag| flag.replacen('-', "-test.", 1))
+    }
+
     /// Run `go` with these words, the project's own flags, and `packages`.
     fn go(&self, words: &[String], packages: &[&str]) -> Result<Result<Finished, Vec<BuildError>>> {
         let mut command = self.command("go".as_ref(), &self.module.root);
-        let ran = self
-            .workshop
-            .supervisor
-            .build(command.args(words).args(&self.workshop.policy.go.args).args(packages))?;
+        let flags = self.workshop.policy.go.args.iter().filter(|flag| !is_for_tests(flag));
+        let ran = self.workshop.supervisor.build(command.args(words).args(flags).args(packages))?;
         Ok(if ran.succeeded() {
             Ok(ran)
         } else {
@@ -232,6 +236,10 @@ impl Copy<'_> {
         }
         Ok(errors)
     }
+}
+
+fn is_for_tests(flag: &str) -> bool {
+    flag == "-short" || flag.starts_with("-skip=")
 }
 
 /// The errors in what `go` printed, in the folder `root` of the copy at `top`. There is at least one.

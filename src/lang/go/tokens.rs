@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Tree};
 
-use crate::lang::outline::Class;
+use crate::lang::outline::{Class, replace_all};
 use crate::lang::tree::{Builder, Shape, children};
 
 pub fn grammar() -> tree_sitter::Language {
@@ -14,7 +14,21 @@ pub fn parse(text: &str) -> (Builder<'_>, Option<Tree>) {
         node.parent().is_some_and(|it| matches!(it.kind(), "statement_list" | "source_file"))
             || matches!(node.kind(), "const_spec" | "var_spec")
     };
-    Builder::parse(&grammar(), text, shape, is_statement)
+    let readable = with_new_renamed(text);
+    let (Builder { outline, .. }, tree) =
+        Builder::parse(&grammar(), &readable, shape, is_statement);
+    (Builder { text, outline }, tree)
+}
+
+/// Since Go 1.26 `new` also takes a value, which the grammar accepts only of other functions.
+fn with_new_renamed(text: &str) -> String {
+    let is_type = |rest: &str| {
+        ["[", "*", "<-", "map[", "struct", "chan", "func", "interface"]
+            .iter()
+            .any(|it| rest.starts_with(it))
+    };
+    let calls = text.match_indices("new(").filter(|(at, call)| !is_type(&text[at + call.len()..]));
+    replace_all(text, calls.map(|(at, call)| (at..at + call.len(), "neW(".to_owned())).collect())
 }
 
 fn shape(node: Node, text: &str) -> Shape {
@@ -27,6 +41,16 @@ fn shape(node: Node, text: &str) -> Shape {
         ";" if parent_is(&["for_clause"]) => Shape::Open,
         "," | ";" | "\n" | "\0" | "empty_statement" => Shape::Skip,
         "(" | ")" if parent_is(&["parenthesized_expression", "import_spec_list"]) => Shape::Skip,
+        // Two spellings of one thing, which linters ask for.
+        "interface_type" if node.named_child_count() == 0 => Shape::Spelled("any".to_owned()),
+        "type_identifier" | "identifier" if own == "any" => Shape::Spelled("any".to_owned()),
+        "expression_list" | "="
+            if node.parent().is_some_and(|it| {
+                discards(it, text) && it.child_by_field_name("right") != Some(node)
+            }) =>
+        {
+            Shape::Skip
+        }
         // The compiler drops carriage returns from a raw string.
         "raw_string_literal" => Shape::Spelled(own.replace('\r', "")),
         _ if is_literal(node) || node.kind() == "nil" => Shape::Atom(Class::Literal),
@@ -39,6 +63,13 @@ fn shape(node: Node, text: &str) -> Shape {
         kind if kind.ends_with("_statement") => Shape::Closed,
         _ => Shape::Open,
     }
+}
+
+/// Whether a statement is `_, _ = call()`, which is the call and no more.
+pub fn discards(statement: Node, text: &str) -> bool {
+    statement.kind() == "assignment_statement"
+        && listed(statement, "left").iter().all(|target| &text[target.byte_range()] == "_")
+        && matches!(listed(statement, "right")[..], [only] if only.kind() == "call_expression")
 }
 
 /// Whether the toolchain reads a comment: a directive, cgo's preamble or an example's output.

@@ -1,6 +1,7 @@
 //! Runners that are named in the policy: Mocha, Maven, pytest and a shell script.
 
 mod maven;
+mod mocha;
 mod reports;
 
 use crate::go::{receipts, statuses};

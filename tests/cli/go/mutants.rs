@@ -128,8 +128,9 @@ fn a_constant_gets_builds_of_its_own() {
 }
 
 #[test]
-fn comments_layout_and_line_ends_are_no_change() {
-    let repo = shop(&[]);
+fn comments_layout_and_other_spellings_are_no_change() {
+    let repo = shop(&[("keep.go", "package shop\n\nfunc Keep(it interface{}) { Total(1, 2) }\n")]);
+    repo.edit("keep.go", "interface{}) { Total", "any) { _ = Total");
     let spaced = repo
         .read("cart.go")
         .replace("price * count", "(price *\n\t\tcount) // in cents")

@@ -80,10 +80,13 @@ func TestSays(t *testing.T) {
 #[test]
 fn code_behind_a_build_tag_is_named_until_the_policy_sets_the_tag() {
     let tagged = "//go:build extra\n\npackage shop\n\nconst rate = 3\n\nfunc Extra(n int) int { return n * rate }\n";
-    for (policy, reasons) in
-        [("", &[][..]), ("[go]\nargs = [\"-tags=extra\"]\n", &["mutation-survived"])]
-    {
+    for (policy, reasons) in [
+        ("", &[][..]),
+        ("[go]\nargs = [\"-tags=extra\", \"-short\", \"-skip=Slow\"]\n", &["mutation-survived"]),
+    ] {
+        let slow = "//go:build extra\n\npackage shop\n\nimport \"testing\"\n\nfunc TestSlow(t *testing.T) { Extra(1); t.Fail() }\n";
         let repo = shop(&[("landgate.toml", policy)]);
+        repo.write("slow_test.go", slow);
         repo.edit("cart.go", "price * count", "count * price").write("extra.go", tagged);
         let verdict = repo.commit("Add an extra").check(&["--only", "tests,mutation"]);
         verdict.assert(if reasons.is_empty() { "pass" } else { "block" }, reasons);
