@@ -1,6 +1,7 @@
 //! The command line, tested against real git and real test runners.
 #![expect(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
+mod architecture;
 mod change;
 mod command;
 mod conformance;
