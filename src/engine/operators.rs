@@ -113,8 +113,13 @@ fn operator(original: &str, dialect: &Dialect) -> (&'static str, Vec<String>) {
     find(original, "").or(membership).or_else(compound).unwrap_or(("arithmetic", Vec::new()))
 }
 
-/// A number literal plus `step`, in the same base and with the same suffix. Never a negative one.
-fn moved(literal: &str, step: i8) -> Option<String> {
+enum Number {
+    Whole { value: u128, radix: u32 },
+    Real(f64),
+}
+
+/// A number literal's value, and its suffix.
+fn number(literal: &str) -> Option<(Number, String)> {
     let plain = literal.replace('_', "");
     let bases = [("0x", 16), ("0o", 8), ("0b", 2)];
     let (prefix, radix) = bases
@@ -125,22 +130,48 @@ fn moved(literal: &str, step: i8) -> Option<String> {
     let (digits, suffix) =
         rest.split_at(rest.find(|c: char| !c.is_digit(radix)).unwrap_or(rest.len()));
     if radix == 10 && suffix.starts_with(['.', 'e', 'E']) {
-        let (number, suffix) = rest.split_at(
+        let (real, suffix) = rest.split_at(
             rest.find(|c: char| c.is_alphabetic() && !"eE".contains(c)).unwrap_or(rest.len()),
         );
-        let value = number.parse::<f64>().ok()?;
-        // Adding one to a very large number does not change it.
-        let other =
-            if value < 1e15 { value + f64::from(step) } else { value * 2_f64.powi(step.into()) };
-        return (other >= 0.0 && other.is_finite()).then(|| format!("{other:?}{suffix}"));
+        return Some((Number::Real(real.parse().ok()?), suffix.to_owned()));
     }
-    let value = u128::from_str_radix(digits, radix).ok()?.checked_add_signed(step.into())?;
-    Some(match radix {
-        16 => format!("0x{value:x}{suffix}"),
-        8 => format!("0o{value:o}{suffix}"),
-        2 => format!("0b{value:b}{suffix}"),
-        _ => format!("{value}{suffix}"),
-    })
+    Some((
+        Number::Whole { value: u128::from_str_radix(digits, radix).ok()?, radix },
+        suffix.to_owned(),
+    ))
+}
+
+/// Whether two literals spell one number, as `16`, `0x10` and `16_usize` do.
+pub fn is_same_number(a: &str, b: &str) -> bool {
+    let decimal = |literal| match number(literal)?.0 {
+        Number::Whole { value, .. } => Some(value.to_string()),
+        Number::Real(value) => Some(value.to_string()),
+    };
+    decimal(a).is_some_and(|value| Some(value) == decimal(b))
+}
+
+/// A number literal plus `step`, in the same base and with the same suffix. Never a negative one.
+fn moved(literal: &str, step: i8) -> Option<String> {
+    let (number, suffix) = number(literal)?;
+    match number {
+        Number::Real(value) => {
+            // Adding one to a very large number does not change it.
+            let other = if value < 1e15 {
+                value + f64::from(step)
+            } else {
+                value * 2_f64.powi(step.into())
+            };
+            (other >= 0.0 && other.is_finite()).then(|| format!("{other:?}{suffix}"))
+        }
+        Number::Whole { value, radix } => {
+            value.checked_add_signed(step.into()).map(|value| match radix {
+                16 => format!("0x{value:x}{suffix}"),
+                8 => format!("0o{value:o}{suffix}"),
+                2 => format!("0b{value:b}{suffix}"),
+                _ => format!("{value}{suffix}"),
+            })
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::diff::{Edited, Owners, hunks, is_code_line};
 use super::files::Source;
-use super::operators::{mutations, plain_spots};
+use super::operators::{is_same_number, mutations, plain_spots};
 use crate::digest::short_id;
 use crate::lang::outline::{Kind, Slot, Span, Spans, Spot};
 use crate::verdict::{Mutant, MutantStatus};
@@ -259,7 +259,7 @@ fn base_text(spot: &Spot, original: &str, replaced: &HashMap<Span, String>) -> O
         }
         _ => false,
     };
-    fits.then(|| base.clone())
+    (fits && !is_same_number(base, original)).then(|| base.clone())
 }
 
 /// Names mutants by their code and not by its place, so that an id survives a move.

@@ -1,12 +1,12 @@
 //! The tests, doctests and test helpers of a Rust file, and the names that its source defines.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use tree_sitter::Node;
 
 use super::syntax::{Member, is_macro_call};
 use crate::lang::outline::{
-    Definition, Ignore, Item, ItemRole, ItemShape, Span, contains, hash, words,
+    Class, Definition, Ignore, Item, ItemRole, ItemShape, Span, Token, contains, hash, words,
 };
 use crate::lang::tree::{Builder, children};
 
@@ -17,12 +17,16 @@ const RUST_FENCES: [&str; 7] =
 pub fn gather(builder: &mut Builder, file: &Member, path: &str) {
     // Nothing outside a program can use its names.
     let offered = !path.ends_with("main.rs") && !path.split('/').any(|part| part == "bin");
-    let mut walk = Walk { builder, doctests: HashMap::new() };
+    let mut walk = Walk { builder, doctests: HashMap::new(), imports: BTreeSet::new() };
     if file.testing {
         walk.builder.outline.inline_tests.push(0..walk.builder.text.len());
         walk.tests(file, "");
     } else {
         walk.source(file, "", "", offered);
+        if !walk.imports.is_empty() {
+            let all = Token { span: 0..0, class: Class::Other, value: hash(&walk.imports) };
+            walk.builder.outline.tokens.insert(0, all);
+        }
     }
 }
 
@@ -30,6 +34,8 @@ struct Walk<'b, 'a> {
     builder: &'b mut Builder<'a>,
     /// How many doctests each owner has so far.
     doctests: HashMap<String, usize>,
+    /// What the source imports, and into which module.
+    imports: BTreeSet<(String, u64)>,
 }
 
 impl Walk<'_, '_> {
@@ -43,6 +49,10 @@ impl Walk<'_, '_> {
                 continue;
             }
             self.ignores(member);
+            let imports = imported(member.node)
+                .into_iter()
+                .map(|leaf| import_hash(member.node, leaf, self.builder.text));
+            self.imports.extend(imports.map(|import| (module.to_owned(), import)));
             let inherits = outer.implements.is_some() || outer.node.kind() == "trait_item";
             self.define(member.node, offered, inherits);
             let nested = if member.node.kind() == "mod_item" {
@@ -175,7 +185,6 @@ impl Walk<'_, '_> {
             let comma = leaf.next_sibling().filter(|next| next.kind() == ",").unwrap_or(*leaf);
             let span =
                 if leaves.len() == 1 { whole.clone() } else { leaf.start_byte()..comma.end_byte() };
-            let root = text[declaration.start_byte()..leaf.start_byte()].split('{').next();
             self.builder.outline.items.push(Item {
                 role: ItemRole::Import,
                 name: if leaf.kind() == "use_wildcard" {
@@ -186,11 +195,7 @@ impl Walk<'_, '_> {
                 .to_owned(),
                 span,
                 comments_start: whole.start,
-                frame: hash(
-                    words(root.unwrap_or(""))
-                        .chain(words(&text[leaf.byte_range()]))
-                        .collect::<Vec<_>>(),
-                ),
+                frame: import_hash(declaration, *leaf, text),
                 steps: Vec::new(),
                 rows: Vec::new(),
             });
@@ -216,6 +221,17 @@ impl Walk<'_, '_> {
             self.builder.outline.items.push(item);
         }
     }
+}
+
+/// A hash of one imported name with its whole path, however the `use` is grouped.
+fn import_hash(declaration: Node, leaf: Node, text: &str) -> u64 {
+    let outer =
+        std::iter::successors(leaf.parent(), Node::parent).take_while(|node| *node != declaration);
+    let mut parts: Vec<Node> = std::iter::once(leaf)
+        .chain(outer.filter_map(|list| list.child_by_field_name("path")))
+        .collect();
+    parts.extend(declaration.named_child(0).filter(|first| first.kind() == "visibility_modifier"));
+    hash(parts.iter().rev().flat_map(|part| words(&text[part.byte_range()])).collect::<Vec<_>>())
 }
 
 /// The single names that a `use` brings in.

@@ -71,6 +71,14 @@ impl Walk<'_, '_> {
 
     fn function(&mut self, member: &Member, name: String, place: &Place) {
         let Some(body) = member.body() else { return };
+        // A doctest that calls it at compile time would not build once it holds a switch.
+        let says_const = |node: &Node| self.builder.of(*node).contains("const ");
+        let is_const =
+            self.builder.text[member.node.start_byte()..body.start_byte()].contains("const fn");
+        let place = &Place {
+            switchable: !(is_const && member.docs.iter().any(says_const)),
+            ..place.clone()
+        };
         let returns = Returns::of(self.builder, member.node, body);
         self.enter(member, name, returns.bodies(self.builder, body), place);
         returns.add_tail_spots(self.builder, body, place);

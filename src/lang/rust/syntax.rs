@@ -34,6 +34,11 @@ fn shape(node: Node, text: &str) -> Shape {
     match node.kind() {
         "line_comment" | "block_comment" => Shape::Comment,
         "," => Shape::Skip,
+        // Rustfmt sorts imports, so `items` adds one token for them all.
+        "use_declaration" if node.parent().is_some_and(|parent| parent.kind() != "block") => {
+            Shape::Skip
+        }
+        ";" | "{" | "}" if is_optional(node) => Shape::Skip,
         "(" | ")"
             if node.parent().is_some_and(|parent| parent.kind() == "parenthesized_expression") =>
         {
@@ -54,6 +59,24 @@ fn shape(node: Node, text: &str) -> Shape {
             Shape::Closed
         }
         _ => Shape::Open,
+    }
+}
+
+/// Whether rustfmt may add or drop this: a semicolon after a jump, or braces around the one
+/// expression of a closure or a case.
+fn is_optional(sign: Node) -> bool {
+    let Some(parent) = sign.parent().filter(|parent| parent.named_child_count() == 1) else {
+        return false;
+    };
+    let only = parent.named_child(0).map_or("", |only| only.kind());
+    match parent.kind() {
+        "expression_statement" => {
+            matches!(only, "return_expression" | "break_expression" | "continue_expression")
+        }
+        "block" => parent
+            .parent()
+            .is_some_and(|outer| matches!(outer.kind(), "closure_expression" | "match_arm")),
+        _ => false,
     }
 }
 

@@ -210,3 +210,21 @@ fn features_that_return_their_own_types_and_fixes_to_messages_earn_receipts() {
     let expected = ["lends missing-symbol", "moves missing-symbol", "spells assertion"];
     assert_eq!(receipts(verdict.assert_pass()), expected.map(|it| format!("tests/loan.rs::{it}")));
 }
+
+#[test]
+fn what_rustfmt_changes_is_no_change_and_a_respelled_number_is_no_edit() {
+    let before = "use std::fmt::{Debug, Write};\nuse std::cmp::max;\n\npub fn first<T: Debug>(items: &[T]) -> String {\n    let mut text = String::new();\n    if items.is_empty() { return text }\n    let _ = write!(text, \"{:?}\", items.iter().map(|it| { it }).take(max(1, 0)).collect::<Vec<_>>());\n    text\n}\n";
+    let repo = krate("2021", &[("src/lib.rs", &format!("{before}{LIB}"))]);
+    repo.sh("cargo fmt");
+    assert_eq!(count(repo.commit("Fix formatting").check(&[]).assert_pass(), "total"), 0);
+    repo.git(&["branch", "-f", "main"]);
+    assert!(
+        count(
+            repo.edit("src/lib.rs", "return 500", "return 0x1f4_u32").check(&[]).assert_pass(),
+            "total"
+        ) > 0
+    );
+    repo.edit("src/lib.rs", "cmp::max", "cmp::min as max")
+        .check(&["--claim", "fix"])
+        .assert("block", &["receipts-not-valid"]);
+}
