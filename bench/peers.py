@@ -56,7 +56,9 @@ def mutmut(case: Case, verdict: Verdict) -> str:
     mutants = [mutant for mutant in verdict["mutation"]["mutants"] if mutant["function"]]
     paths = "\n    ".join(sorted({mutant["path"] for mutant in mutants}))
     with (case.repo / "setup.cfg").open("a", encoding="utf-8") as settings:
-        settings.write(f"\n[mutmut]\nsource_paths=src\nonly_mutate={paths}\nprocess_isolation=forkserver\n")
+        settings.write(
+            f"\n[mutmut]\nsource_paths=src\nonly_mutate={paths}\nprocess_isolation=forkserver\n"
+        )
         settings.write("also_copy=.pytest.ini\n    docs\n")
     globs = set()
     for mutant in mutants:
@@ -97,9 +99,15 @@ def mewt(case: Case, verdict: Verdict) -> str:
 GAMMA = "cargo gamma run --memory off --no-relaunch --profile release"
 PEERS = {
     "irradiate": Peer("irradiate==0.4.3", irradiate, r"(\d+) mutants"),
-    "mutmut": Peer("mutmut==3.10.0", mutmut, r"(\d+)/\d+ +🎉", "find mutants -name '*.meta' -delete"),
+    "mutmut": Peer(
+        "mutmut==3.10.0", mutmut, r"(\d+)/\d+ +🎉", "find mutants -name '*.meta' -delete"
+    ),
     "cargo-gamma": Peer("cargo-gamma@0.4.0", in_diff(GAMMA), r"(\d+) mutants"),
-    "cargo-mutants": Peer("cargo-mutants@27.1.0", in_diff(f"cargo mutants -j{JOBS} --cargo-arg=--tests"), r"(\d+) mutants tested"),
+    "cargo-mutants": Peer(
+        "cargo-mutants@27.1.0",
+        in_diff(f"cargo mutants -j{JOBS} --cargo-arg=--tests"),
+        r"(\d+) mutants tested",
+    ),
     "stryker": Peer("@stryker-mutator/core@9.6.1", stryker, r"with (\d+) mutant"),
     "mewt": Peer("mewt@4.0.0", mewt, r"(\d+) mutants", "rm -f mewt.sqlite*"),
 }
@@ -121,7 +129,14 @@ def timed(case: Case, line: str) -> Run:
     peak = 0
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         started = time.perf_counter()
-        child = subprocess.Popen(["bash", "-c", script], cwd=case.repo, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        child = subprocess.Popen(
+            ["bash", "-c", script],
+            cwd=case.repo,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
         while child.poll() is None:
             status = Path(f"/proc/{child.pid}/status").read_text(encoding="utf-8")
             peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
@@ -176,7 +191,10 @@ def one_more_test(case: Case, check: str) -> None:
     """The agent's loop: the whole check has just run, and a test is added to a changed file."""
     added = {
         "pypi": ("tests/test_one_more.py", "def test_one_more():\n    assert len('a') == 1\n"),
-        "crates": ("tests/one_more.rs", '#[test]\nfn one_more() {\n    assert_eq!("a".len(), 1);\n}\n'),
+        "crates": (
+            "tests/one_more.rs",
+            '#[test]\nfn one_more() {\n    assert_eq!("a".len(), 1);\n}\n',
+        ),
     }
     if case.registry in added:
         path, text = added[case.registry]
@@ -195,7 +213,9 @@ def measure(case: Case, binary: str, parts: list[str]) -> None:
     if "jobs" in parts:
         alone = json.loads(timed(case, f"{check} --only mutation --jobs 1").output)
         one, all_cores = (it["timings"]["steps_ms"]["mutants"] / 1000 for it in (alone, verdict))
-        print(f"| {case.name} | mutants step, 1 worker against {JOBS} | | {one:.2f} / {all_cores:.2f} | | | |")
+        print(
+            f"| {case.name} | mutants step, 1 worker against {JOBS} | | {one:.2f} / {all_cores:.2f} | | | |"
+        )
     if "whole" in parts:
         gate(case, check, "landgate, whole check")
         one_more_test(case, check)
@@ -208,17 +228,28 @@ def measure(case: Case, binary: str, parts: list[str]) -> None:
         if name != "cargo-mutants":
             call(case.repo, "bash", "-c", peer.forget)
             runs.append(timed(case, line))
-        (HOME / f"{case.name}-{name}.log").write_text("".join(run.output for run in runs), encoding="utf-8")
+        (HOME / f"{case.name}-{name}.log").write_text(
+            "".join(run.output for run in runs), encoding="utf-8"
+        )
         counts = re.findall(peer.count, runs[0].output)
-        row(case, name if counts else f"{name} (failed, status {runs[0].status})", runs, max(map(int, counts), default=None))
+        row(
+            case,
+            name if counts else f"{name} (failed, status {runs[0].status})",
+            runs,
+            max(map(int, counts), default=None),
+        )
     reset(case)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", default="landgate", help="the gate to time")
-    parser.add_argument("--parts", default="plain,jobs,whole,peers", help="what else to time, or `install` alone")
-    parser.add_argument("names", nargs="*", help="cases, or the starts of their names; all by default")
+    parser.add_argument(
+        "--parts", default="plain,jobs,whole,peers", help="what else to time, or `install` alone"
+    )
+    parser.add_argument(
+        "names", nargs="*", help="cases, or the starts of their names; all by default"
+    )
     arguments = parser.parse_args()
     cases = [case for case in load() if case.name.startswith(tuple(arguments.names) or "")]
     HOME.mkdir(exist_ok=True)
@@ -227,9 +258,15 @@ def main() -> None:
         install(case)
     if arguments.parts == "install":
         return
-    print("| Case | What | Cold s | Warm s | Mutants | Mutants/s, warm | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Case | What | Cold s | Warm s | Mutants | Mutants/s, warm | Peak MB |\n|---|---|--:|--:|--:|--:|--:|"
+    )
     for case in cases:
-        measure(case, os.path.abspath(shutil.which(arguments.bin) or arguments.bin), arguments.parts.split(","))
+        measure(
+            case,
+            os.path.abspath(shutil.which(arguments.bin) or arguments.bin),
+            arguments.parts.split(","),
+        )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,11 @@ from pathlib import Path
 
 HOME = Path(tempfile.gettempdir(), "landgate-bench")
 UNTRACKED = [".venv", "node_modules", "target", "__pycache__", ".pytest_cache", ".coverage"]
-TESTS = {"pypi": ".venv/bin/python -m pytest -q", "crates": "cargo test -q", "debian": "go test -vet=off -count=1 ./..."}
+TESTS = {
+    "pypi": ".venv/bin/python -m pytest -q",
+    "crates": "cargo test -q",
+    "debian": "go test -vet=off -count=1 ./...",
+}
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if name != "CI"},
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -50,7 +54,9 @@ def load() -> list[Case]:
 
 
 def call(folder: Path, *command: str) -> str:
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -67,8 +73,17 @@ def download(case: Case, version: str, into: Path) -> Path:
         cargo = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
         archive = next(cargo.glob(f"registry/cache/*/{case.package}-{version}.crate"))
     else:
-        pip = ["pip", "download", "--no-deps", f"--no-binary={case.package}", f"{case.package}=={version}"]
-        call(into, *(pip if case.registry == "pypi" else ["npm", "pack", f"{case.package}@{version}"]))
+        pip = [
+            "pip",
+            "download",
+            "--no-deps",
+            f"--no-binary={case.package}",
+            f"{case.package}=={version}",
+        ]
+        call(
+            into,
+            *(pip if case.registry == "pypi" else ["npm", "pack", f"{case.package}@{version}"]),
+        )
         archive = next(into.glob("*gz"))
     with tarfile.open(archive) as packed:
         packed.extractall(into / "release", filter="data")
@@ -81,7 +96,9 @@ def commit(case: Case, version: str, is_base: bool) -> None:
         skipped = shutil.ignore_patterns("Cargo.toml.orig", ".cargo_vcs_info.json")
         release = download(case, version, Path(scratch))
         # New times, or git would take a file of the same size for unchanged.
-        shutil.copytree(release, case.repo, ignore=skipped, dirs_exist_ok=True, copy_function=shutil.copy)
+        shutil.copytree(
+            release, case.repo, ignore=skipped, dirs_exist_ok=True, copy_function=shutil.copy
+        )
     for name, text in case.files.items():
         (case.repo / name).write_text(text, encoding="utf-8")
     for name in case.added if is_base else []:
@@ -114,7 +131,15 @@ def build(case: Case, tools: list[str]) -> None:
         (packages / "project.pth").write_text(f"{case.repo}/src\n", encoding="utf-8")
     elif case.registry == "npm":
         with tempfile.TemporaryDirectory() as scratch:
-            call(Path(scratch), "npm", "install", "--prefix=.", "--ignore-scripts", *case.needs, *tools)
+            call(
+                Path(scratch),
+                "npm",
+                "install",
+                "--prefix=.",
+                "--ignore-scripts",
+                *case.needs,
+                *tools,
+            )
             shutil.move(Path(scratch, "node_modules"), case.repo)
     elif case.registry == "crates":
         call(case.repo, "cargo", "fetch")

@@ -62,9 +62,7 @@ class Repo:
 
     def check(self) -> str:
         command = [self.landgate, "check", "--format", "json"]
-        ran = subprocess.run(
-            command, check=False, cwd=self.root, env=self.env, capture_output=True
-        )
+        ran = subprocess.run(command, check=False, cwd=self.root, env=self.env, capture_output=True)
         verdict = json.loads(ran.stdout)
         assert verdict["decision"] == "pass", verdict["problems"]
         steps = verdict["timings"]["steps_ms"]
@@ -112,12 +110,8 @@ def long_diff(repo: Repo, lines: int) -> None:
         numbers = range(50)
         source = (f"def f{n}(x):\n    return x + {n + 1}\n\n\n" for n in numbers)
         repo.write(f"m{module}.py", "".join(source))
-        tests = (
-            f"\n\ndef test_{n}():\n    assert m.f{n}(3) == {n + 4}\n" for n in numbers
-        )
-        repo.write(
-            f"tests/test_m{module}.py", f"import m{module} as m\n" + "".join(tests)
-        )
+        tests = (f"\n\ndef test_{n}():\n    assert m.f{n}(3) == {n + 4}\n" for n in numbers)
+        repo.write(f"tests/test_m{module}.py", f"import m{module} as m\n" + "".join(tests))
     repo.cold_and_warm(f"a diff of {lines} lines")
 
 
