@@ -6,6 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::verdict::{CheckName, Mutant, Red};
 
+/// What the checks beyond the first five need of the engine.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// Look for a receipt, and a mutant that it kills, in every test and not just in one.
+    pub every_receipt: bool,
+    /// Test files to run even if the change cannot affect them.
+    pub test_files: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// Whether any code that a runner can judge differs in more than comments, layout and erased types.

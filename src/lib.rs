@@ -14,6 +14,7 @@ pub mod gate;
 pub mod git;
 pub mod hook;
 pub mod lang;
+pub mod path;
 pub mod planning;
 pub mod policy;
 pub mod process;

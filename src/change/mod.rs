@@ -1,6 +1,7 @@
 //! What is judged: the base, the candidate, and the files that differ between them.
 
 mod claim;
+mod imported;
 mod role;
 pub mod target;
 

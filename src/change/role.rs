@@ -5,11 +5,11 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ChangedFile;
+use super::{ChangedFile, imported};
 use crate::git::{Delta, Entry, Git, Tree};
-use crate::lang::{self, Part, is_test_folder, outline};
+use crate::lang::{self, Part, is_test_folder};
+use crate::path::{extension, split};
 use crate::policy::Policy;
-use crate::sandbox::split;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -47,13 +47,21 @@ pub(super) fn assign(
     candidate: &Tree,
     deltas: Vec<Delta>,
 ) -> Result<Vec<ChangedFile>> {
+    let entries = deltas.iter().flat_map(|delta| delta.old.iter().chain(&delta.new));
+    let hidden =
+        imported::hidden_source(git, policy, candidate, entries.map(|entry| entry.path.as_str()))?;
+    let role_of = |entry: &Entry| {
+        if HOOK_PLACES.iter().any(|place| entry.path.starts_with(place))
+            && holds(git, entry, "landgate")?
+        {
+            return anyhow::Ok(Role::Policy);
+        }
+        Ok(if hidden.contains(&entry.path) { Role::Source } else { Role::of(policy, &entry.path) })
+    };
     let mut files = Vec::new();
     for Delta { old, new } in deltas {
-        let (mut old_role, mut new_role) = (None, None);
-        for (entry, role) in [(&old, &mut old_role), (&new, &mut new_role)] {
-            *role =
-                entry.as_ref().map(|entry| role_of(git, policy, candidate, entry)).transpose()?;
-        }
+        let (old_role, new_role) =
+            (old.as_ref().map(role_of).transpose()?, new.as_ref().map(role_of).transpose()?);
         let same_path = old.as_ref().map(|old| &old.path) == new.as_ref().map(|new| &new.path);
         let mut push = |role, old: Option<Entry>, new: Option<Entry>| {
             if let (Some(role), Some(path)) =
@@ -76,11 +84,12 @@ pub(super) fn assign(
             push(new_role, None, new);
         }
     }
-    // An edited example must not hide what a change of source broke.
-    if files.iter().any(|file| file.role == Role::Source && is_python(&file.path)) {
+    // An edited doctest in a page must not hide what a change of source broke.
+    if files.iter().any(|file| file.role == Role::Source && extension(&file.path) == "py") {
         for file in files.iter_mut().filter(|file| file.role == Role::Other) {
-            if let Some(old) = &file.old
-                && has_doctests(git, old)?
+            if let Some(old) =
+                file.old.as_ref().filter(|old| matches!(extension(&old.path), "rst" | "txt" | "md"))
+                && holds(git, old, ">>> ")?
             {
                 file.role = Role::Test;
             }
@@ -90,109 +99,16 @@ pub(super) fn assign(
     Ok(files)
 }
 
-fn role_of(git: &Git, policy: &Policy, candidate: &Tree, entry: &Entry) -> Result<Role> {
-    let role = Role::of(policy, &entry.path);
-    if HOOK_PLACES.iter().any(|place| entry.path.starts_with(place)) && starts_the_gate(git, entry)?
-    {
-        return Ok(Role::Policy);
-    }
-    let by_default = Role::by_policy(policy, &entry.path).is_none()
-        && (is_python(&entry.path) || !entry.path.split('/').any(is_test_folder));
-    let part = lang::of(policy, &entry.path).and_then(|language| language.part(&entry.path));
-    let could_hide_code = matches!(
-        (role, part),
-        (Role::Other, Some(Part::Code))
-            | (Role::Test, Some(Part::Test))
-            | (Role::Harness, Some(Part::Harness | Part::Code))
-    );
-    Ok(
-        if by_default && could_hide_code && is_imported(git, policy, candidate, &entry.path, role)?
-        {
-            Role::Source
-        } else {
-            role
-        },
-    )
-}
-
-fn is_python(path: &str) -> bool {
-    path.rsplit('.').next() == Some("py")
-}
-
-fn is_package(git: &Git, candidate: &Tree, folder: &str) -> Result<bool> {
-    let marker = format!("{candidate}:{}", crate::sandbox::join(folder, "__init__.py"));
-    Ok(git.read_all([marker])?.pop().flatten().is_some())
-}
-
-/// Whether a page of the base has examples that pytest may run as doctests.
-fn has_doctests(git: &Git, page: &Entry) -> Result<bool> {
-    Ok(matches!(page.path.rsplit('.').next(), Some("rst" | "txt" | "md"))
-        && git.read_all([&page.blob])?.pop().flatten().is_some_and(|it| it.contains_str(">>> ")))
-}
-
-fn starts_the_gate(git: &Git, entry: &Entry) -> Result<bool> {
+fn holds(git: &Git, entry: &Entry, text: &str) -> Result<bool> {
     Ok(git
         .read_all([&entry.blob])?
         .pop()
         .flatten()
-        .is_some_and(|content| content.contains_str("landgate")))
-}
-
-/// Whether source imports a file that passes for a script or a test, or a test imports a script.
-fn is_imported(
-    git: &Git,
-    policy: &Policy,
-    candidate: &Tree,
-    path: &str,
-    role: Role,
-) -> Result<bool> {
-    let (folder, name) = split(path);
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    // Go imports folders, and cannot import a test.
-    let module = match (stem, extension, role) {
-        (_, "go", Role::Test) => return Ok(false),
-        ("setup", "py", Role::Harness) if !is_package(git, candidate, folder)? => return Ok(false),
-        (_, _, Role::Harness)
-            if !["js", "ts", "py"].iter().any(|it| extension.contains(it))
-                || extension == "json" =>
-        {
-            return Ok(false);
-        }
-        ("__init__" | "index" | "mod", ..) | (_, "go", _) => split(folder).1,
-        _ => stem,
-    };
-    let aside = folder.split('/').find(|part| is_aside(part)).filter(|_| role == Role::Other);
-    let tests = folder.split('/').find(|part| is_test_folder(part));
-    let found = git.files_with_word(candidate, module)?;
-    let users = found.iter().filter(|user| match Role::of(policy, user) {
-        Role::Source => true,
-        Role::Test | Role::Harness => role == Role::Other,
-        Role::Policy | Role::Other => false,
-    });
-    let texts = git.read_all(users.map(|user| format!("{candidate}:{user}")))?;
-    Ok(texts.iter().flatten().map(|text| text.to_str_lossy()).any(|text| {
-        let imports = |line: &str| {
-            let words: Vec<&str> = outline::words(line).collect();
-            let statement = words.first().is_some_and(|first| {
-                ["import", "from", "export", "path", "include"].contains(first)
-            });
-            (statement
-                || line.contains("require(")
-                || extension == "go" && line.trim().starts_with('"'))
-                && line.contains(module)
-                && tests.is_none_or(|folder| words.contains(&folder))
-                && outline::words(module).all(|word| words.contains(&word))
-        };
-        let declared = text.split_once(&format!("mod {module};")).filter(|_| extension == "rs");
-        let built_in = declared.is_some_and(|(before, _)| {
-            !before.rsplit([';', '}']).next().is_some_and(|it| it.contains("test"))
-        });
-        (built_in || text.lines().any(imports)) && aside.is_none_or(|folder| text.contains(folder))
-    }))
+        .is_some_and(|content| content.contains_str(text)))
 }
 
 /// Folders of things that the product is not made from.
-fn is_aside(folder: &str) -> bool {
+pub(super) fn is_aside(folder: &str) -> bool {
     const ASIDE: [&str; 15] = [
         "docs",
         "doc",
@@ -278,9 +194,7 @@ impl Role {
             (Some(Part::Harness), _) => Self::Harness,
             (_, Some(_)) => Self::Other,
             _ if name.starts_with("README") => Self::Other,
-            _ if folder.split('/').any(is_test_folder)
-                || name.rsplit('.').next() == Some("snap") =>
-            {
+            _ if folder.split('/').any(is_test_folder) || extension(name) == "snap" => {
                 Self::Harness
             }
             (None, _) if is_inert(path) => Self::Other,
@@ -292,7 +206,7 @@ impl Role {
         matches!(self, Self::Source | Self::Test | Self::Harness)
     }
 
-    fn by_policy(policy: &Policy, path: &str) -> Option<Self> {
+    pub(super) fn by_policy(policy: &Policy, path: &str) -> Option<Self> {
         let paths = &policy.paths;
         let named = [
             (&paths.source, Self::Source),

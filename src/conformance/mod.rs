@@ -18,8 +18,8 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use crate::change::Change;
-use crate::engine::Needs;
 use crate::error::hinted;
+use crate::evidence::Needs;
 use crate::git::{Entry, Git, Tree};
 use crate::planning::text::Unreadable;
 use crate::policy::conformance::Conformance;

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::change::Change;
-use crate::evidence::{Evidence, Gap, Unchecked};
+use crate::evidence::{Evidence, Gap, Needs, Unchecked};
 use crate::git::{Commit, Git, Tree};
 use crate::lang::runner::{Project, Side, Stage, Workshop};
 use crate::lang::{self, Language};
@@ -40,15 +40,6 @@ use study::Study;
 
 /// Syntax is walked by recursion, to the depth that `outline::MAX_DEPTH` allows.
 const STACK_BYTES: usize = 64 << 20;
-
-/// What the checks beyond the first five need of the engine.
-#[derive(Clone, Debug, Default)]
-pub struct Needs {
-    /// Look for a receipt, and a mutant that it kills, in every test and not just in one.
-    pub every_receipt: bool,
-    /// Test files to run even if the change cannot affect them.
-    pub test_files: Vec<String>,
-}
 
 pub struct Order {
     /// The checks to gather evidence for.

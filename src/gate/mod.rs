@@ -12,7 +12,7 @@ use crate::change::{Change, Request};
 use crate::checks::{self, Input, Judgement};
 use crate::digest::sha256;
 use crate::error::hint_of;
-use crate::evidence::{Evidence, How};
+use crate::evidence::{Evidence, How, Needs};
 use crate::git::Git;
 use crate::verdict::{
     CheckName, CheckReport, CheckStatus, Decision, FailingRun, FileReport, Level, MutantStatus,
@@ -52,7 +52,7 @@ pub fn check(git: &Git, options: &Options) -> Result<Verdict> {
     let started = Instant::now();
     let change = Change::resolve(git, &options.request)?;
     let facts = Facts::gather(git, &change, options)?;
-    let mut needs = engine::Needs::default();
+    let mut needs = Needs::default();
     facts.planning.ask(&mut needs);
     facts.conformance.ask(&mut needs);
     let order = engine::Order {

@@ -162,10 +162,15 @@ impl Git {
             .collect()
     }
 
-    /// The files of a tree in which `word` stands as a whole word.
-    pub fn files_with_word(&self, tree: &Tree, word: &str) -> Result<Vec<String>> {
-        let args = ["grep", "--no-color", "--full-name", "-lzaFw", "-e", word, tree.as_str(), "--"];
-        let found = process::capture(&mut self.command(&args), b"")?.stdout;
+    /// The files of a tree in which any of `words` stands as a whole word.
+    pub fn files_with_words<'w>(
+        &self,
+        tree: &Tree,
+        words: impl Iterator<Item = &'w str>,
+    ) -> Result<Vec<String>> {
+        let args = ["grep", "--no-color", "--full-name", "-lzaFw", "-f", "-", tree.as_str(), "--"];
+        let words = words.collect::<Vec<_>>().join("\n");
+        let found = process::capture(&mut self.command(&args), words.as_bytes())?.stdout;
         Ok(fields(&found).filter_map(|name| Some(name.split_once(':')?.1.to_owned())).collect())
     }
 

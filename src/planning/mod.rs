@@ -21,8 +21,8 @@ pub mod text;
 use anyhow::Result;
 
 use crate::change::Change;
-use crate::engine::Needs;
 use crate::error::hint_of;
+use crate::evidence::Needs;
 use crate::git::Git;
 use crate::verdict::{CheckName, Problem, Reason};
 use backlog::{Backlog, Class};

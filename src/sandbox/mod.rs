@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use crate::git::{Blob, Commit, Entry, FileKind, Git, Index, Tree};
+pub use crate::path::{is_within, join, split};
 use crate::process::Reaper;
 use surroundings::Surroundings;
 use sync::Idle;
@@ -62,27 +63,6 @@ impl Listing {
         let rest = &self.0[self.0.partition_point(|entry| entry.path < prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
     }
-}
-
-/// `name` within `folder`, both from the top of the repository.
-pub fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
-}
-
-/// A path's folder and its last part.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// The folders that hold `path`, the outermost first, without the top.
-fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
-}
-
-/// Whether `path` is `folder` or lies below it.
-pub fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub struct Sandbox {
