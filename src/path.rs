@@ -11,7 +11,7 @@ pub fn split(path: &str) -> (&str, &str) {
 }
 
 /// The folders that hold `path`, the outermost first, without the top.
-fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
