@@ -162,11 +162,14 @@ impl File {
             && text.contains("assert")
             && !text.contains("node:test");
         let is_news = |failure: &_| all.iter().all(|test| test.outcome.failure() != Some(failure));
-        let name = if all.is_empty() { "" } else { OUTSIDE };
-        // Another side must be able to tell that this one has no such failure.
-        let is_expected = name == OUTSIDE && self.known().cases.iter().any(|it| it.name == name);
+        // The base must be able to show that it does not have the candidate's failure.
+        let known = self.known();
+        let mut names = known.cases.iter().map(|case| case.name.as_str());
+        let expected = names.find(|name| matches!(*name, "" | OUTSIDE));
         let own = log.failure.filter(is_news).map(Outcome::Failed);
-        if let Some(outcome) = own.or((is_script || is_expected).then_some(Outcome::Passed)) {
+        let own = own.map(|failed| (if all.is_empty() { "" } else { OUTSIDE }, failed));
+        let passed = is_script.then_some("").or(expected).map(|name| (name, Outcome::Passed));
+        if let Some((name, outcome)) = own.or(passed) {
             let id = if name.is_empty() {
                 self.path.clone()
             } else {

@@ -19,10 +19,15 @@ use super::script::Tool;
 use crate::lang::runner::Workshop;
 use crate::process::{Running, Supervisor};
 
+/// How long a global teardown may take.
+const TEARDOWN: Duration = Duration::from_secs(30);
+
 /// What a runner found, once it had read its settings.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Listing {
+    /// Whether it has a global teardown, for which it must be let end by itself.
+    pub tears_down: bool,
     pub files: Vec<Listed>,
     /// Whether files must run one at a time.
     pub serial: bool,
@@ -46,6 +51,7 @@ pub struct Host {
     tickets: AtomicU32,
     output: NamedTempFile,
     process: Mutex<Running>,
+    tears_down: bool,
 }
 
 /// A process that runs test files, one at a time. Dropping it kills it.
@@ -74,7 +80,8 @@ impl Host {
         let mut line = Line::new(ours);
         let heard = line.receive(None, workshop.supervisor)?;
         let (line, process) = (Mutex::new(line), Mutex::new(process));
-        let host = Self { line, sockets, tickets: AtomicU32::new(1), output, process };
+        let tears_down = matches!(heard, Heard::Message(Listing { tears_down: true, .. }));
+        let host = Self { line, sockets, tickets: AtomicU32::new(1), output, process, tears_down };
         Ok(match heard {
             Heard::Message(listing) => Ok((Arc::new(host), listing)),
             Heard::Closed | Heard::TimedOut => Err(host.printed()),
@@ -126,6 +133,14 @@ impl Host {
                 Err(format!("{}\n{}", hello["why"].as_str().unwrap_or_default(), self.printed()))
             }
         })
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        if self.tears_down && self.send(&json!({ "end": true })).is_ok() {
+            self.line.get_mut().unwrap_or_else(PoisonError::into_inner).await_end(TEARDOWN);
+        }
     }
 }
 

@@ -104,6 +104,9 @@ impl<'a> Launcher<'a> {
                 if stage.mixed || !stage.instrumented.is_empty() {
                     command.env("LANDGATE_UNCHECKED", "1");
                 }
+                if stage.thorough && !stage.mixed && !stage.instrumented.is_empty() {
+                    command.env("LANDGATE_PLAIN", launcher.write_plain_files()?);
+                }
             }
         }
         Ok(match Host::start(runner.workshop, launcher.run.tool, command)? {
@@ -127,6 +130,22 @@ impl<'a> Launcher<'a> {
         let tool = self.run.tool;
         let program = if tool == Tool::Jest { "bin/jest.js" } else { "vitest.mjs" };
         Ok(installed(&self.top, &self.runner.root, tool)?.canonicalize()?.join(program))
+    }
+
+    /// A file that lists the changed TypeScript, each path with its text as the candidate has it.
+    fn write_plain_files(&self) -> Result<PathBuf> {
+        let workshop = self.runner.workshop;
+        let is_typed = |path: &&String| {
+            super::syntax::grammar(path)
+                .is_some_and(|it| it.is_typescript() && !it.is_typescript_definition())
+                && workshop.sandbox.listing.get(path).is_some()
+        };
+        let paths: Vec<String> = workshop.touched.iter().filter(is_typed).cloned().collect();
+        let files: Vec<_> =
+            paths.iter().map(|it| self.top.join(it)).zip(workshop.read(&paths)?).collect();
+        let list = workshop.sandbox.temp().join("plain.json");
+        crate::store::write_atomically(&list, &serde_json::to_vec(&files)?)?;
+        Ok(list)
     }
 
     fn jest_arguments(&self) -> Result<Vec<String>> {

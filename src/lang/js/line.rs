@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -26,6 +26,14 @@ impl Line {
     pub fn send(&self, message: &serde_json::Value) -> Result<()> {
         let sent = self.0.get_ref().write_all(format!("{message}\n").as_bytes());
         sent.context("the test runner has stopped")
+    }
+
+    /// Wait for the process to end, but no longer than `patience`.
+    pub fn await_end(&mut self, patience: Duration) {
+        if self.0.get_ref().set_read_timeout(Some(patience)).is_ok() {
+            // Either way it is killed next.
+            let _ = self.0.fill_buf();
+        }
     }
 
     pub fn receive<T: DeserializeOwned>(

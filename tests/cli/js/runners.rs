@@ -64,7 +64,7 @@ fn node_judges_a_fix() {
 }
 
 #[test]
-fn ts_jest_runs_forks_that_do_not_type_check() {
+fn ts_jest_reports_the_type_errors_of_a_change_but_not_those_of_its_forks() {
     let config = "module.exports = { transform: { '\\\\.ts$': ['ts-jest', { tsconfig: { strict: true, types: [], lib: ['es2020'] } }] } }";
     let test = "import { size } from './size'\ndeclare const test: any, expect: any
         test('sizes', () => { expect([size(null), size('ab')]).toEqual([0, 2]) })";
@@ -80,6 +80,8 @@ fn ts_jest_runs_forks_that_do_not_type_check() {
     let verdict = repo.check(&["--only", "tests,mutation"]);
     assert!(mutants(verdict.assert_pass(), "killed").contains(&"=== → !==".to_owned()));
     assert_eq!(verdict.0["problems"], serde_json::json!([]));
+    repo.write("size.ts", size("const n: string = text?.length ?? 0; return n"));
+    repo.check(&["--only", "tests"]).assert("block", &["tests-failing"]);
 }
 
 #[test]
@@ -138,4 +140,21 @@ fn a_runner_that_is_not_installed_is_named() {
     verdict
         .assert("undecided", &["check-incomplete"])
         .problem("undecided", "vitest is not installed");
+}
+
+#[test]
+fn a_global_teardown_runs() {
+    for (script, runner) in [("vitest --globals", VITEST), ("jest --globalTeardown=./end.js", JEST)]
+    {
+        let end =
+            "module.exports = () => require('fs').writeFileSync(process.env.HOME + '/ended', '')";
+        let files = [
+            ("end.js", end),
+            ("start.mjs", "export { default as teardown } from './end.js'"),
+            ("vitest.config.mjs", "export default { test: { globalSetup: './start.mjs' } }"),
+        ];
+        let repo = package(script, &[runner], &files);
+        repo.write("a.test.js", "test('runs', () => {})").check(&["--only", "tests"]).assert_pass();
+        assert!(repo.root.join("../ended").exists(), "{script}");
+    }
 }

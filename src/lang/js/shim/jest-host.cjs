@@ -3,12 +3,40 @@
 
 const { fork } = require("node:child_process");
 const { once } = require("node:events");
+const { readFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const { dirname, join } = require("node:path");
 const { host } = require("./line.cjs");
 
 const core = createRequire(process.argv[1]).resolve("@jest/core");
 const testWorker = join(dirname(createRequire(core).resolve("jest-runner")), "testWorker.js");
+
+/**
+ * Whether ts-jest rejects one of the changed files, as they are without forks.
+ * @param {any[]} configs
+ */
+async function hasTypeErrors(configs) {
+  const path = process.env.LANDGATE_PLAIN;
+  const typed = configs.filter((it) => it.transform.some((/** @type {string[]} */ rule) => rule[1].includes("/ts-jest/")));
+  if (!path || typed.length === 0) return false;
+  /** @type {[string, string][]} */
+  const files = JSON.parse(readFileSync(path, "utf8"));
+  const { createScriptTransformer } = createRequire(core)("@jest/transform");
+  const transformers = await Promise.all(typed.map((it) => createScriptTransformer({ ...it, cache: false })));
+  return transformers.some((transformer, index) => {
+    /** @param {[string, string]} file */
+    const isRejected = ([file, text]) => {
+      try {
+        if (file.startsWith(typed[index].rootDir)) transformer.transformSource(file, text, { instrument: false });
+        return false;
+      } catch {
+        return true;
+      }
+    };
+    // In the first round, the files that are still to come are read from the disk, with their forks.
+    return files.filter(isRejected).some(isRejected);
+  });
+}
 
 module.exports = class {
   /** @param {any} globalConfig */
@@ -17,10 +45,13 @@ module.exports = class {
   }
 
   /** @param {{ path: string, context: any }[]} tests */
-  runTests(tests) {
+  async runTests(tests) {
     const contexts = [...new Set(tests.map((test) => test.context))];
     const configs = contexts.map((context) => context.config);
+    // The project's own run would report a type error in the change, so this one must too.
+    if (await hasTypeErrors(configs)) delete process.env.LANDGATE_UNCHECKED;
     const listing = {
+      tearsDown: Boolean(this.globalConfig.globalTeardown || configs.some((it) => it.globalTeardown)),
       files: tests.map(({ path, context: { config } }) => ({
         path,
         project: config.displayName?.name ?? (contexts.length > 1 ? `${configs.indexOf(config)}` : ""),

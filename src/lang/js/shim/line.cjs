@@ -45,7 +45,7 @@ function answer(ticket) {
 }
 
 /**
- * Tell the gate what there is to run, then start and stop workers for it.
+ * Tell the gate what there is to run, then start and stop workers for it until it is done.
  * @param {object} listing
  * @param {(file: number, ticket: number) => Promise<unknown>} start Settles when the worker ends.
  */
@@ -53,7 +53,8 @@ async function host(listing, start) {
   const line = new Line(new Socket({ fd: 0 }));
   line.send(listing);
   for (;;) {
-    const { file, ticket, stop } = await line.receive();
+    const { file, ticket, stop, end } = await line.receive();
+    if (end) return line.socket.unref();
     if (stop) {
       try {
         process.kill(stop, "SIGKILL");

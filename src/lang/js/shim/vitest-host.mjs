@@ -78,6 +78,7 @@ const projects = [...new Set(specs.map((spec) => spec.project))];
 await host(
   {
     serial,
+    tearsDown: configs.some((it) => it.globalSetup.length > 0),
     files: specs.map(({ moduleId, project }, index) => ({
       path: moduleId,
       project: project.name,
@@ -95,3 +96,5 @@ await host(
     return vitest.pool.runTests([project.createSpecification(moduleId, [ticket], "forks")], []);
   },
 );
+await vitest.close();
+process.exit();
