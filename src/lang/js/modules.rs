@@ -7,14 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::package::Package;
 use super::project::Packages;
-use crate::git::Git;
 use crate::lang::runner::Workshop;
 use crate::sandbox::{join, remove};
 
@@ -24,7 +23,7 @@ const HIDDEN_CODE: [&str; 2] = [".bin", ".prisma"];
 
 /// Give each package of the copy at `top` the `node_modules` that it has in the user's checkout.
 pub fn link(workshop: &Workshop, packages: &Packages, top: &Path) -> Result<()> {
-    let checkouts = checkouts(workshop);
+    let checkouts = workshop.checkouts();
     let mut mirror = Mirror { top, checkouts: &checkouts, packages, copied: HashSet::new() };
     for folder in packages.0.keys().filter(|folder| top.join(folder).is_dir()) {
         let tracked = workshop.sandbox.listing.under(&join(folder, MODULES));
@@ -90,6 +89,15 @@ impl Mirror<'_> {
     fn entry(&mut self, theirs: &Path, ours: &Path) -> io::Result<()> {
         // A link to a command that is not built yet leads nowhere.
         let Ok(real) = theirs.canonicalize() else { return remove(ours) };
+        if is_pnpm_command(theirs) {
+            let line = format!(
+                "#!/bin/sh\nexec {} \"$@\"\n",
+                shlex::try_quote(&real.to_string_lossy()).unwrap_or_default()
+            );
+            remove(ours)?;
+            fs::write(ours, line)?;
+            return fs::set_permissions(ours, fs::Permissions::from_mode(0o755));
+        }
         let inner = self.checkouts.iter().find_map(|checkout| real.strip_prefix(checkout).ok());
         let target = match inner.map(|inner| (inner, self.top.join(inner))) {
             Some((inner, moved)) if !inner.iter().any(|part| part == MODULES) => moved,
@@ -143,6 +151,14 @@ impl Mirror<'_> {
     }
 }
 
+/// Whether `path` is a script that finds its program in pnpm's store by its own place, which a link would change.
+fn is_pnpm_command(path: &Path) -> bool {
+    let leads_to_store = |line: &str| line.contains("$basedir/..") && line.contains("/.pnpm/");
+    path.parent().is_some_and(|folder| folder.ends_with(".bin"))
+        && !path.is_symlink()
+        && fs::read_to_string(path).is_ok_and(|text| text.lines().any(leads_to_store))
+}
+
 fn is_hidden(name: &OsString) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
@@ -159,11 +175,4 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         let name = found?.file_name();
         copy(&from.join(&name), &to.join(name))
     })
-}
-
-/// The user's checkouts of this repository: this one and, from a linked worktree, the main one.
-fn checkouts(workshop: &Workshop) -> Vec<PathBuf> {
-    let Git { root, common_dir, .. } = workshop.git;
-    let main = common_dir.parent().filter(|main| common_dir.ends_with(".git") && main != root);
-    std::iter::once(root.as_path()).chain(main).map(Path::to_owned).collect()
 }

@@ -58,6 +58,11 @@ fn pnpm_s_links_lead_to_the_copy_even_from_its_store() {
     );
     repo.write(&format!("{store}/plugin/i.mjs"), "export { tax } from 'tax'");
     link(&repo, &format!("{store}/tax"), "../../../../packages/tax");
+    // The build uses a command of pnpm's making, which finds the store by a relative path.
+    let command =
+        "#!/bin/sh\nbasedir=$(dirname \"$0\")\nexec sh \"$basedir/../.pnpm/cp.sh\" \"$@\"";
+    repo.write("node_modules/.bin/cp", command).write("node_modules/.pnpm/cp.sh", "/bin/cp \"$@\"");
+    repo.sh("chmod +x node_modules/.bin/cp");
     link(&repo, "packages/app/node_modules/tax", "../../tax");
     link(&repo, "packages/app/node_modules/plugin", format!("../../../{store}/plugin"));
     kills_through_the_copy_and_writes_nothing(&repo);

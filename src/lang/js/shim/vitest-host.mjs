@@ -1,4 +1,5 @@
 // Vitest's main process. It transforms modules once for all the workers, and runs no test itself.
+import { ChildProcess } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import * as api from "vitest/node";
 import { host } from "./line.cjs";
@@ -31,6 +32,12 @@ const vitest = await api.createVitest(
 // A worker that the gate ends is an error to the pool, and Vitest would exit over it.
 process.removeAllListeners("unhandledRejection");
 process.on("unhandledRejection", () => {}).on("uncaughtException", console.error);
+// Vitest 3 answers an error in writing to a dead worker by writing to it again, without end.
+const { emit } = ChildProcess.prototype;
+ChildProcess.prototype.emit = function (/** @type {string} */ event, /** @type {any[]} */ ...rest) {
+  const isClosed = event === "error" && ["ERR_IPC_CHANNEL_CLOSED", "EPIPE"].includes(rest[0]?.code);
+  return isClosed || Reflect.apply(emit, this, [event, ...rest]);
+};
 const configs = [vitest.config, ...vitest.projects.map((/** @type {any} */ it) => it.config)];
 const serial = configs.some(
   ({ fileParallelism, maxWorkers, poolOptions }) =>
