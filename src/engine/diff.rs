@@ -21,13 +21,20 @@ pub struct Edited {
 }
 
 impl Edited {
+    /// The spans of the marked tokens.
+    pub fn marked(&self) -> impl Iterator<Item = &Span> {
+        let tokens = self.source.outline.iter().flat_map(|outline| &outline.tokens);
+        tokens.map(|token| &token.span).filter(|span| self.marks.touch(span))
+    }
+
     /// The file's path and its marked tokens or, without a grammar, all its text.
     pub fn new_code(&self) -> Vec<&str> {
         let Source { path, text, outline, .. } = &*self.source;
-        let Some(outline) = outline else { return vec![path, text] };
-        let marked = outline.tokens.iter().filter(|token| self.marks.touch(&token.span));
-        std::iter::once(path.as_str())
-            .chain(marked.map(|token| &text[token.span.clone()]))
+        let whole = outline.is_none().then_some(text.as_str());
+        [path.as_str()]
+            .into_iter()
+            .chain(whole)
+            .chain(self.marked().map(|span| &text[span.clone()]))
             .collect()
     }
 }

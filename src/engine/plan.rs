@@ -35,6 +35,8 @@ pub struct Planned {
     /// The index of its site, unless it needs a build of its own.
     pub site: Option<usize>,
     pub platform_only: bool,
+    /// The statement or element whose change it tests.
+    pub unit: Span,
     pub mutant: Mutant,
 }
 
@@ -149,6 +151,7 @@ impl Plan {
                     source: source.clone(),
                     site,
                     platform_only: spot.platform_only,
+                    unit: spot.unit.clone(),
                     mutant,
                 });
             }
@@ -194,6 +197,7 @@ impl Plan {
                     source: source.clone(),
                     site: None,
                     platform_only: false,
+                    unit: start..end,
                     mutant,
                 }));
             }

@@ -7,7 +7,7 @@ use super::{sides, tells};
 use crate::change::Role;
 use crate::digest::short_id;
 use crate::evidence::{AddedIgnore, Evidence, Gap, Unchecked};
-use crate::lang::outline::{Spans, contains};
+use crate::lang::outline::{Span, Spans, contains};
 use crate::sandbox::{Overlay, split};
 
 /// Code that is named when nothing judges it. Any other unknown file is data for the tests.
@@ -68,6 +68,13 @@ impl<'a> Study<'a> {
         evidence.source_digest =
             short_id(study.edited.iter().flat_map(|(edited, _)| edited.new_code()));
         study
+    }
+
+    /// Each changed token of the source, with its file.
+    pub fn new_tokens(&self) -> impl Iterator<Item = (&str, &Span)> {
+        self.edited
+            .iter()
+            .flat_map(|(edited, _)| edited.marked().map(|span| (edited.source.path.as_str(), span)))
     }
 
     fn old_version(&self, source: &Source) -> Option<&'a Source> {

@@ -111,7 +111,7 @@ impl Trials<'_, '_> {
         let mut tests = green.record(&edits, &plan);
         let nothing_ran =
             !green.fields.is_empty() && tests.iter().all(|test| test.outcome == Outcome::Skipped);
-        let judged = source_changed && !nothing_ran && !unbuilt.is_all_of(&plan);
+        let judged = source_changed && !nothing_ran && !unbuilt.is_all_of(&plan, study);
         self.evidence.source_changed |= judged;
         if thorough {
             let red = RedRun { group, green: &green, green_bench: &bench, overlay: &study.red };

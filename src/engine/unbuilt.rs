@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use super::bench::Bench;
 use super::plan::{Plan, Planned};
+use super::study::Study;
+use crate::lang::outline::{Span, contains};
 use crate::verdict::MutantStatus;
 
 pub struct Unbuilt<'a> {
@@ -44,16 +46,16 @@ impl<'a> Unbuilt<'a> {
     }
 
     /// Whether the change has nothing else. The body of a function around such code says nothing of it.
-    pub fn is_all_of(&self, plan: &Plan) -> bool {
-        let (ours, others): (Vec<&Planned>, Vec<&Planned>) =
-            plan.mutants.iter().partition(|planned| self.holds(planned));
-        let around: HashSet<_> =
-            ours.iter().map(|it| (&it.mutant.path, &it.mutant.function)).collect();
-        let is_around = |it: &&Planned| {
-            it.mutant.operator == "body" && around.contains(&(&it.mutant.path, &it.mutant.function))
+    pub fn is_all_of(&self, plan: &Plan, study: &Study) -> bool {
+        let ours: Vec<&Planned> =
+            plan.mutants.iter().filter(|planned| self.holds(planned)).collect();
+        if ours.is_empty() {
+            return !plan.sites.is_empty() && self.sites.len() == plan.sites.len();
+        }
+        let is_ours = |path: &str, token: &Span| {
+            ours.iter().any(|it| it.mutant.path == path && contains(&it.unit, token))
         };
-        let has_any =
-            !ours.is_empty() || !plan.sites.is_empty() && self.sites.len() == plan.sites.len();
-        has_any && others.iter().all(is_around)
+        ours.len() == plan.mutants.len()
+            || study.new_tokens().all(|(path, token)| is_ours(path, token))
     }
 }
