@@ -6,6 +6,7 @@ pub mod checks;
 pub mod cli;
 pub mod conformance;
 pub mod digest;
+pub mod disk;
 pub mod engine;
 pub mod error;
 pub mod evidence;

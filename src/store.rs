@@ -1,12 +1,13 @@
 //! Verdicts on disk, under the git directory.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::digest::sha256;
+use crate::disk::write_atomically;
 use crate::error::hinted;
 use crate::git::{Git, Tree};
 use crate::policy::PolicyDigest;
@@ -95,25 +96,6 @@ pub fn read(path: &Path) -> Result<Option<Verdict>> {
             "Run `landgate check` again.",
         )
     })
-}
-
-/// Replace a file in one step, so that a crash or a full disk leaves the old content or the new.
-/// Missing folders are made.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let write = || -> std::io::Result<()> {
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // The umask applies, as it does to any new file.
-        let mode =
-            fs::metadata(path).map_or(fs::Permissions::from_mode(0o666), |old| old.permissions());
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-        file.write_all(content)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg(test)]

@@ -9,11 +9,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
+use crate::disk::write_atomically;
 use crate::git::{Git, Message, Tree};
 use crate::policy::Policy;
 use crate::sign::envelope::{Envelope, Kind};
 use crate::sign::{Authors, Key, Signer, Signers};
-use crate::store::{Store, write_atomically};
+use crate::store::Store;
 use crate::verdict::{Approval, ApprovalRoute, Problem};
 
 const KIND: Kind =

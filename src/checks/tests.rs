@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Input, Judgement, counted};
 use crate::evidence::{Edit, Evidence, Gap, Outcome, Test};
-use crate::sandbox::is_within;
+use crate::path::is_within;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 pub fn check(input: &Input) -> Judgement {

@@ -95,7 +95,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             let (name, envelope) =
                 wanted.sign(&git, &verdict, &Key::find(&git, key.as_deref())?)?;
             if let Some(path) = output {
-                store::write_atomically(path, &envelope)?;
+                crate::disk::write_atomically(path, &envelope)?;
             }
             format!("Signed for {} of {} as {name}", wanted.name, wanted.repository)
         }

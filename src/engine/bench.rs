@@ -18,8 +18,9 @@ use crate::lang::runner::{
 };
 use crate::lang::switch::Reach;
 use crate::lang::{self, Language};
+use crate::path::is_within;
 use crate::process::without_values;
-use crate::sandbox::{Content, Overlay, is_within};
+use crate::sandbox::{Content, Overlay};
 use crate::terminal::Progress;
 use crate::verdict::{MutantStatus, Red};
 

@@ -10,7 +10,7 @@ use crate::change::Role;
 use crate::evidence::Edit;
 use crate::lang::outline::{Item, ItemRole, Span, contains, words};
 use crate::lang::runner::{Case, Workshop};
-use crate::sandbox::{is_within, split};
+use crate::path::{is_within, split};
 
 pub struct Edits<'a> {
     files: &'a [File<'a>],

@@ -13,7 +13,8 @@ use super::plan::Plan;
 use crate::error::hinted;
 use crate::evidence::{Edit, Evidence, Outcome, Site, Test};
 use crate::lang::runner::{Case, Observed, Side, Suite, Survey};
-use crate::sandbox::{Overlay, split};
+use crate::path::split;
+use crate::sandbox::Overlay;
 use crate::verdict::MutantStatus;
 
 pub struct Green<'a> {

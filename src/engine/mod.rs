@@ -29,9 +29,10 @@ use crate::evidence::{Evidence, Gap, Needs, Unchecked};
 use crate::git::{Commit, Git, Tree};
 use crate::lang::runner::{Project, Side, Stage, Workshop};
 use crate::lang::{self, Language};
+use crate::path::is_within;
 use crate::policy::Policy;
 use crate::process::Supervisor;
-use crate::sandbox::{Overlay, Sandbox, is_within};
+use crate::sandbox::{Overlay, Sandbox};
 use crate::terminal::Progress;
 use crate::verdict::{CheckName, Shard};
 use bench::Group;
@@ -160,7 +161,7 @@ fn affected<'a>(workshop: &'a Workshop<'a>, language: &dyn Language) -> Result<V
     // Settings and lock files above a project are that project's too.
     let above = |path: &str, root: &str| {
         language.part(path) == Some(lang::Part::Harness)
-            && is_within(root, crate::sandbox::split(path).0)
+            && is_within(root, crate::path::split(path).0)
     };
     let holds = |project: &mut Project| {
         paths.iter().any(|path| owner(path) == Some(&project.root) || above(path, &project.root))

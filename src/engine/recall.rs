@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::study::Study;
 use crate::change::{Change, Role};
 use crate::digest::short_id;
-use crate::store::write_atomically;
+use crate::disk::write_atomically;
 use crate::verdict::MutantStatus;
 
 /// What the compiler said of one plan. Like any build it is good only for the same input.

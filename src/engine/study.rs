@@ -8,7 +8,8 @@ use crate::change::Role;
 use crate::digest::short_id;
 use crate::evidence::{AddedIgnore, Evidence, Gap, Unchecked};
 use crate::lang::outline::{Span, Spans, contains};
-use crate::sandbox::{Overlay, split};
+use crate::path::split;
+use crate::sandbox::Overlay;
 
 /// Code that is named when nothing judges it. Any other unknown file is data for the tests.
 const FOREIGN_CODE: &str = "c h cc cpp cxx hpp m mm cs java kt kts scala groovy swift rb php pl pm lua r jl dart ex exs erl hs \

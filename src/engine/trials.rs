@@ -20,7 +20,8 @@ use crate::change::{Change, Role};
 use crate::error::hint_of;
 use crate::evidence::{Edit, Evidence, Fault, Gap, How, Outcome, Test, Unchecked};
 use crate::lang::runner::Side;
-use crate::sandbox::{Overlay, is_within};
+use crate::path::is_within;
+use crate::sandbox::Overlay;
 use crate::verdict::CheckName::{self, Mutation, RedGreen, Tamper, Tests};
 use crate::verdict::MutantStatus;
 

@@ -36,7 +36,7 @@ impl Place {
         let path = fired(&self.common_dir(), host);
         // The mark is no part of any decision, so a read-only repository does without it.
         if fs::write(&path, "").is_err() && self.root.join(policy::FILE).exists() {
-            let _ = crate::store::write_atomically(&path, b"");
+            let _ = crate::disk::write_atomically(&path, b"");
         }
     }
 }

@@ -16,9 +16,10 @@ use super::findings::Finding;
 use super::text::Unreadable;
 use crate::change::Change;
 use crate::digest::short_id;
+use crate::disk::write_atomically;
 use crate::git::{Git, Tree};
 use crate::sign::{Authors, Key, Signers};
-use crate::store::{Store, write_atomically};
+use crate::store::Store;
 use crate::verdict::{CheckName, Problem};
 
 pub const VERSION: u32 = 1;

@@ -24,8 +24,8 @@ use clap::ValueEnum;
 
 use crate::error::hinted;
 use crate::git::Git;
+use crate::terminal;
 use crate::verdict::{Mutant, Problem, Verdict};
-use crate::{store, terminal};
 use find::Item;
 use sources::Sources;
 
@@ -156,7 +156,7 @@ impl<'a> Report<'a> {
                     fs::write(path, text)
                         .with_context(|| format!("cannot write {}", path.display()))
                 } else {
-                    store::write_atomically(path, text.as_bytes())
+                    crate::disk::write_atomically(path, text.as_bytes())
                 }
             });
             result = result.and(written.map_err(|error| {

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use crate::git::{Blob, Commit, Entry, FileKind, Git, Index, Tree};
-pub use crate::path::{folders_above, is_within, join, split};
+use crate::path::{folders_above, join, split};
 use crate::process::Reaper;
 use surroundings::Surroundings;
 use sync::Idle;

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{remove, split};
+use super::remove;
 use crate::git::{Entry, FileKind, Git};
+use crate::path::split;
 
 const MANIFESTS: [&str; 10] = [
     "Cargo.toml",

@@ -14,10 +14,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::{folders_above, join, split};
 use crate::digest::short_id;
+use crate::disk::write_atomically;
 use crate::git::{Entry, FileKind, Git, Index, name_of, path_of};
-use crate::store::write_atomically;
+use crate::path::{folders_above, join, split};
 
 /// Python trusts a compiled file whose source has the same size and the same second.
 const COMPILED: &str = "__pycache__";

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Addition, Starter};
+use crate::disk::write_atomically;
 use crate::hook::place::resolve;
 use crate::policy::{self, Policy};
-use crate::store::write_atomically;
 
 const POLICY: &str = r#"# The rules of landgate. They are read from the target branch, so an edit here counts once it has
 # landed. Every setting is optional, and the gate is on as long as this file exists.

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+use crate::disk::write_atomically;
 use crate::error::hinted;
 use crate::git::Git;
 use crate::planning::requirements;
 use crate::planning::settings::{self, CONFIG, Config, Settings};
 use crate::planning::text::{self, Unreadable};
 use crate::policy::{self, Policy};
-use crate::store::write_atomically;
 
 pub struct Project {
     root: PathBuf,

@@ -12,8 +12,8 @@ use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::{Item, ItemRole, Span};
 use crate::lang::runner::{BuildError, Case, Observed};
 use crate::lang::switch::Reach;
+use crate::path::{join, split};
 use crate::policy::Policy;
-use crate::sandbox::{join, split};
 use crate::verdict::Red;
 
 /// The files of a scratch copy that a report can speak of.

@@ -1,7 +1,7 @@
 //! What the name of a file says, in languages that have no runner of their own here.
 
 use crate::lang::Part;
-use crate::sandbox::split;
+use crate::path::split;
 
 /// Extensions of code, by the mark that starts a comment.
 const CODE: [(&str, &str); 3] = [

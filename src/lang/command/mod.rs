@@ -16,9 +16,9 @@ use anyhow::Result;
 use super::outline::{ItemRole, Kind, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
+use crate::path::is_within;
 use crate::policy::Policy;
 use crate::policy::engine::CommandRunner;
-use crate::sandbox::is_within;
 
 pub const LANGUAGE: Option<&dyn Language> = Some(&SLASHES);
 

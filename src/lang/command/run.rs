@@ -18,10 +18,10 @@ use crate::evidence::{Failure, Outcome};
 use crate::lang::runner::{
     BuildError, Case, Ending, Observed, Opened, Runner, Side, Stage, Suite, Survey, Trial, Workshop,
 };
+use crate::path::join;
 use crate::policy::Globs;
 use crate::policy::engine::CommandRunner;
 use crate::process::{Exit, Finished};
-use crate::sandbox::join;
 use crate::verdict::Red;
 
 /// Folders that hold neither the project's tests nor its reports.

@@ -15,8 +15,8 @@ use super::packages::Package;
 use crate::evidence::{Failure, Outcome};
 use crate::lang::runner::{Case, Ending, Observed, Side, Survey, Trial};
 use crate::lang::switch::{self, Reach, Setting, Switch};
+use crate::path::{join, split};
 use crate::process::{Exit, Finished};
-use crate::sandbox::{join, split};
 use crate::verdict::Red;
 
 /// What `go test` allows a package. It is kept from outside, since a timer in the process would stop

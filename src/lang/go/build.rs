@@ -18,8 +18,9 @@ use crate::digest::short_id;
 use crate::error::hinted;
 use crate::lang::outline::Span;
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
+use crate::path::{join, split};
 use crate::process::Finished;
-use crate::sandbox::{Content, Overlay, join, split};
+use crate::sandbox::{Content, Overlay};
 
 const DRIVER: &str = include_str!("driver.go");
 /// The first release whose `go test -c` takes several packages.

@@ -19,7 +19,7 @@ use anyhow::Result;
 use super::outline::Outline;
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
-use crate::sandbox::split;
+use crate::path::split;
 
 pub const LANGUAGE: Option<&dyn Language> = Some(&Go);
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::project::Module;
 use super::{is_go, is_unlisted};
-use crate::sandbox::{is_within, join, split};
+use crate::path::{is_within, join, split};
 
 /// Asking for these alone spares `go list` the loading of every dependency.
 pub const FIELDS: &str = "-json=Dir,ImportPath,Name,GoFiles,CgoFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,Imports,TestImports,XTestImports";

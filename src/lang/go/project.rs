@@ -9,7 +9,8 @@ use regex::Regex;
 use super::build::GoTest;
 use super::{is_go, is_unlisted};
 use crate::lang::runner::{Project, Workshop};
-use crate::sandbox::{Content, Overlay, is_within, join, split};
+use crate::path::{is_within, join, split};
+use crate::sandbox::{Content, Overlay};
 
 const SWITCH: &str = include_str!("switch.go");
 

@@ -11,8 +11,8 @@ use super::build::Copy;
 use super::is_go;
 use crate::lang::outline::Span;
 use crate::lang::runner::{Case, Ending, Suite, Survey, Trial};
+use crate::path::split;
 use crate::process::pool;
-use crate::sandbox::split;
 
 pub struct Packages<'a> {
     pub copy: Copy<'a>,

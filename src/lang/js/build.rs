@@ -83,7 +83,7 @@ fn copy_generated<'r>(
         if let Some((folder, _)) = builder {
             unbuilt.insert(folder);
         } else if !path.split('/').any(|part| part == "node_modules") {
-            crate::store::write_atomically(
+            crate::disk::write_atomically(
                 &stage.top.join(&path),
                 &fs::read(git.root.join(&path))?,
             )?;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::project::Packages;
 use super::{modules, syntax};
-use crate::sandbox::{join, split};
+use crate::path::{join, split};
 
 const ENDINGS: [&str; 9] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
 /// Files that load nothing.

@@ -84,7 +84,7 @@ impl<'a> Launcher<'a> {
         let shims = launcher.folder().join(SHIM_FOLDER);
         for (name, text) in SHIMS {
             if fs::read_to_string(shims.join(name)).ok().as_deref() != Some(text) {
-                crate::store::write_atomically(&shims.join(name), text.as_bytes())?;
+                crate::disk::write_atomically(&shims.join(name), text.as_bytes())?;
             }
         }
         let mut command = launcher.node()?;
@@ -144,7 +144,7 @@ impl<'a> Launcher<'a> {
         let files: Vec<_> =
             paths.iter().map(|it| self.top.join(it)).zip(workshop.read(&paths)?).collect();
         let list = workshop.sandbox.temp().join("plain.json");
-        crate::store::write_atomically(&list, &serde_json::to_vec(&files)?)?;
+        crate::disk::write_atomically(&list, &serde_json::to_vec(&files)?)?;
         Ok(list)
     }
 

@@ -32,7 +32,7 @@ use regex::Regex;
 use super::outline::{Form, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
-use crate::sandbox::split;
+use crate::path::split;
 
 pub const LANGUAGE: Option<&dyn Language> = Some(&JavaScript);
 

@@ -15,7 +15,8 @@ use anyhow::{Context, Result};
 use super::package::Package;
 use super::project::Packages;
 use crate::lang::runner::Workshop;
-use crate::sandbox::{join, remove};
+use crate::path::join;
+use crate::sandbox::remove;
 
 const MODULES: &str = "node_modules";
 /// Hidden folders that hold installed code. The others are caches and package managers' state.

@@ -11,7 +11,7 @@ use super::runner::NodeRunner;
 use super::script::{Run, Script, Tool};
 use crate::lang::runner::{Project, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
-use crate::sandbox::{is_within, join, split};
+use crate::path::{is_within, join, split};
 
 /// The repository's packages, by folder.
 pub struct Packages(pub BTreeMap<String, Package>);

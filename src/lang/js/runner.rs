@@ -19,7 +19,7 @@ use super::suite::Session;
 use super::{JavaScript, build, modules, stem, syntax};
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
-use crate::sandbox::{is_within, split};
+use crate::path::{is_within, split};
 
 /// Vite plug-ins with these words in their names load files that nothing imports.
 const IMPORTING_PLUGINS: [&str; 5] = ["auto-import", "unimport", "nuxt", "components", "pages"];

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::package::Package;
 use super::regex;
-use crate::sandbox::split;
+use crate::path::split;
 
 /// Scripts may call each other in a circle.
 const MAX_STEPS: usize = 200;

@@ -8,7 +8,7 @@ use super::spots::yields;
 use super::tokens::is_erased;
 use crate::lang::outline::{Definition, ItemRole, ItemShape, Span, hash, words};
 use crate::lang::tree::{Builder, children, comments_above};
-use crate::sandbox::split;
+use crate::path::split;
 
 pub fn gather(builder: &mut Builder, root: Node) {
     scope(builder, root, "", &(0..builder.text.len()));

@@ -16,7 +16,7 @@ use super::manifest::blend_toml;
 use super::outline::{Form, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
-use crate::sandbox::split;
+use crate::path::split;
 
 pub struct Python;
 

@@ -10,8 +10,9 @@ use super::{Python, SETTINGS, is_lock};
 use crate::lang::outline::words;
 use crate::lang::runner::{Project, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
+use crate::path::{is_within, join, split};
 use crate::process;
-use crate::sandbox::{Content, Overlay, is_within, join, split};
+use crate::sandbox::{Content, Overlay};
 
 /// Where a project lies, and what it imports from.
 pub struct Layout {

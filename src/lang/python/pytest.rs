@@ -16,6 +16,7 @@ use tempfile::NamedTempFile;
 use super::project::{self, Layout};
 use super::server::{Channel, Event, Raised, Unloadable};
 use crate::digest::short_id;
+use crate::disk::write_atomically;
 use crate::error::hinted;
 use crate::evidence::{Failure, Outcome};
 use crate::lang::runner::{
@@ -24,7 +25,6 @@ use crate::lang::runner::{
 use crate::lang::switch::{Reach, Setting, Switch};
 use crate::process::Running;
 use crate::sandbox::Overlay;
-use crate::store::write_atomically;
 use crate::verdict::Red;
 
 const SHIMS: [(&str, &str); 2] = [

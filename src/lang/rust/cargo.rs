@@ -17,12 +17,12 @@ use super::PICK;
 use super::suite::{Built, Program};
 use super::workspace::{Package, owner};
 use crate::digest::short_id;
+use crate::disk::write_atomically;
 use crate::error::hinted;
 use crate::lang::outline::Span;
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
 use crate::process::Finished;
 use crate::sandbox::{Content, Overlay};
-use crate::store::write_atomically;
 
 const RUNTIME: &str = include_str!("runtime.rs");
 const RUNTIME_LINTS: &str = "#[allow(warnings, unused, unused_qualifications, unused_results, unreachable_pub, rust_2018_idioms, trivial_casts, missing_docs)]";

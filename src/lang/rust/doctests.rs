@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Rust;
 use super::cargo::{Cargo, relative};
+use crate::disk::write_atomically;
 use crate::lang::Language;
 use crate::lang::outline::line_at;
 use crate::lang::runner::Case;
-use crate::store::write_atomically;
 
 #[derive(Serialize, Deserialize)]
 pub struct Doctest {

@@ -21,8 +21,8 @@ use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::Span;
 use crate::lang::runner::{Case, Ending, Observed, Side, Stage, Suite, Survey, Trial};
 use crate::lang::switch::{self, Setting, Switch};
+use crate::path::{join, split};
 use crate::process::{Exit, pool};
-use crate::sandbox::{join, split};
 use crate::verdict::Red;
 
 /// The harness cannot stop at a failure, so a trial's tests run in batches that double up to this.

@@ -8,8 +8,8 @@ use toml::{Table, Value};
 use super::cargo::Cargo;
 use crate::lang::is_test_folder;
 use crate::lang::runner::{Project, Workshop};
+use crate::path::{is_within, join, split};
 use crate::policy::Globs;
-use crate::sandbox::{is_within, join, split};
 
 #[derive(Clone)]
 pub struct Package {

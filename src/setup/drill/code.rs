@@ -10,8 +10,8 @@ use super::{Outcome, Plant, Report};
 use crate::change::Role;
 use crate::lang::outline::{self, ItemRole, Kind, Outline, Span};
 use crate::lang::{self, Language};
+use crate::path::{join, split};
 use crate::policy::Policy;
-use crate::sandbox::{join, split};
 use crate::verdict::{CheckName, CheckReport, CheckStatus, Problem, Reason, Verdict};
 
 pub(super) const CHECKS: [CheckName; 4] =
