@@ -99,9 +99,7 @@ def mewt(case: Case, verdict: Verdict) -> str:
 GAMMA = "cargo gamma run --memory off --no-relaunch --profile release"
 PEERS = {
     "irradiate": Peer("irradiate==0.4.3", irradiate, r"(\d+) mutants"),
-    "mutmut": Peer(
-        "mutmut==3.10.0", mutmut, r"(\d+)/\d+ +🎉", "find mutants -name '*.meta' -delete"
-    ),
+    "mutmut": Peer("mutmut==3.10.0", mutmut, r"(\d+)/\d+ +🎉"),
     "cargo-gamma": Peer("cargo-gamma@0.4.0", in_diff(GAMMA), r"(\d+) mutants"),
     "cargo-mutants": Peer(
         "cargo-mutants@27.1.0",
