@@ -37,9 +37,10 @@ class Peer:
 
 
 def hunks(case: Case, verdict: Verdict) -> list[tuple[str, int, int]]:
-    """The changed lines of each file that has mutants."""
+    """The changed lines of each file that tests reach, which leaves out committed build output."""
     found = []
-    for path in sorted({mutant["path"] for mutant in verdict["mutation"]["mutants"]}):
+    reached = [it for it in verdict["mutation"]["mutants"] if it["status"] != "uncovered"]
+    for path in sorted({mutant["path"] for mutant in reached}):
         diff = call(case.repo, "git", "diff", "--unified=0", "main", "change", "--", path)
         for start, length in re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? ", diff, re.MULTILINE):
             if length != "0":
