@@ -91,7 +91,7 @@ pub fn plain_spots<'l>(line: &'l str, dialect: &Dialect) -> Vec<(usize, &'l str,
             _ if word == dialect.truth || word == dialect.falsity => Some(Kind::Boolean),
             _ if word.bytes().all(|byte| byte.is_ascii_digit()) => Some(Kind::Number),
             // These are as often pipes, ranges or prose.
-            "|" | "&" | ".." | "is" | "--" | "//" | ">>" | "<<" => None,
+            "|" | "&" | ".." | "is" | "in" | "--" | "//" | ">>" | "<<" => None,
             _ => (!operator(word, dialect).1.is_empty()).then_some(Kind::Operator),
         };
         spots.extend(kind.map(|kind| (start, word, kind)));

@@ -1,6 +1,7 @@
 //! Child processes. [`capture`] runs a trusted tool, such as git; a [`Supervisor`] runs judged code.
 
 mod environment;
+pub mod line;
 pub mod pool;
 mod reaper;
 mod supervise;

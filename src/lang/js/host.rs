@@ -14,9 +14,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::line::{Heard, Line};
 use super::script::Tool;
 use crate::lang::runner::Workshop;
+use crate::process::line::{Heard, Line};
 use crate::process::{Running, Supervisor};
 
 /// How long a global teardown may take.

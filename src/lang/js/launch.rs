@@ -14,7 +14,6 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::host::{Host, Listed, Listing, Worker};
-use super::line::Heard;
 use super::log::{Log, error};
 use super::runner::NodeRunner;
 use super::script::{Run, Tool};
@@ -23,6 +22,7 @@ use crate::error::hinted;
 use crate::lang::runner::Stage;
 use crate::lang::switch::{Reach, Setting, Switch};
 use crate::process::Exit;
+use crate::process::line::Heard;
 
 /// Where the shims lie, from a project's folder. From there they find the project's runner.
 const SHIM_FOLDER: &str = "node_modules/.landgate";

@@ -8,7 +8,6 @@ mod host;
 mod imports;
 mod items;
 mod launch;
-mod line;
 mod log;
 mod modules;
 mod package;

@@ -1,13 +1,16 @@
 //! A socket to a shim, which carries a JSON value a line.
 
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, IoSlice, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde::de::DeserializeOwned;
 
-use crate::process::Supervisor;
+use super::Supervisor;
 
 pub struct Line(BufReader<UnixStream>);
 
@@ -26,6 +29,17 @@ impl Line {
     pub fn send(&self, message: &serde_json::Value) -> Result<()> {
         let sent = self.0.get_ref().write_all(format!("{message}\n").as_bytes());
         sent.context("the test runner has stopped")
+    }
+
+    /// Hand the process another socket, along with one byte.
+    pub fn pass(&self, socket: &UnixStream) -> Result<()> {
+        let sent = [socket.as_fd()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut extras = SendAncillaryBuffer::new(&mut space);
+        extras.push(SendAncillaryMessage::ScmRights(&sent));
+        let passed =
+            sendmsg(self.0.get_ref(), &[IoSlice::new(b"f")], &mut extras, SendFlags::empty());
+        passed.map(drop).context("the test runner has stopped")
     }
 
     /// Wait for the process to end, but no longer than `patience`.
