@@ -39,6 +39,24 @@ enum Command {
     PreReceive,
 }
 
+impl Args {
+    /// The arguments, if they are exactly `hook AGENT`. That runs for every tool call, so it is
+    /// spared the building of the whole command line's parser.
+    pub fn of_an_agent() -> Option<Self> {
+        let words: Vec<_> = std::env::args_os().skip(1).collect();
+        let command = match words.iter().map(|word| word.to_str()).collect::<Option<Vec<_>>>()?[..]
+        {
+            ["hook", "claude"] => Command::Claude,
+            ["hook", "codex"] => Command::Codex,
+            ["hook", "cursor"] => Command::Cursor,
+            ["hook", "gemini"] => Command::Gemini,
+            ["hook", "copilot"] => Command::Copilot,
+            _ => return None,
+        };
+        Some(Self { command })
+    }
+}
+
 pub fn run(args: &Args) -> Result<Exit> {
     match &args.command {
         Command::Claude => agent(Host::Claude),

@@ -76,7 +76,7 @@ impl From<Decision> for Exit {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = hook::Args::of_an_agent().map_or_else(|| Cli::parse().command, Command::Hook);
     // A panic would exit with 101, which agent hosts read as "let the call through".
     let exit = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&command))) {
         Ok(Ok(exit)) => exit,
