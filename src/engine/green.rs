@@ -52,7 +52,7 @@ impl<'a> Green<'a> {
     }
 
     /// False when nothing was left to survey.
-    fn survey_next(&mut self, edits: &Edits, plan: &Plan) -> Result<bool> {
+    pub fn survey_next(&mut self, edits: &Edits, plan: &Plan) -> Result<bool> {
         let Some((project, slow)) = self.pending.pop() else { return Ok(false) };
         let Some(suite) = self.bench.suites[project].as_deref() else { return Ok(true) };
         self.group.progress.step("running the tests");

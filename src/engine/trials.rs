@@ -96,6 +96,8 @@ impl Trials<'_, '_> {
         let mut green = Green::new(group, &bench);
         if thorough {
             self.time("green", |_| green.survey_all(&edits, &plan))?;
+        } else if !plan.mutants.is_empty() {
+            self.time("green", |_| green.survey_next(&edits, &plan))?;
         }
         let unbuilt = Unbuilt::of(&bench);
         if order.wants(Mutation) {

@@ -216,6 +216,7 @@ class Plugin:
         request = self.request
         if "tests" not in request:
             folder = os.getcwd()
+            spare_the_children(session)
             self.channel = self.channel.serve()
             # A test may have deleted it, and the gate have made it again.
             with suppress(OSError):
@@ -331,6 +332,28 @@ def code(file: str, line: int) -> str:
 
 def no_account(*_args: object, **_kwargs: object) -> str:
     return ""
+
+
+class Unhooked:
+    """Stands in for a plugin for whoever looks it up, and has none of its hooks."""
+
+    def __init__(self, plugin: object) -> None:
+        self.plugin = plugin
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.plugin, name)
+
+
+def spare_the_children(session: pytest.Session) -> None:
+    """Do once, or not at all, what each forked run would otherwise do for each test."""
+    plugins = session.config.pluginmanager
+    reporter = plugins.get_plugin("terminalreporter")
+    if reporter is not None:
+        plugins.unregister(reporter)
+        plugins.register(Unhooked(reporter), "terminalreporter")
+    for item in session.items:
+        with suppress(Exception):
+            _ = item.location
 
 
 def capture_apart(config: pytest.Config) -> None:
