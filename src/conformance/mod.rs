@@ -6,7 +6,7 @@ pub mod excuse;
 pub mod files;
 pub mod manifest;
 pub mod pointer;
-mod reports;
+pub mod reports;
 pub mod row;
 pub mod rule;
 mod search;
