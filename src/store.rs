@@ -1,13 +1,12 @@
 //! Verdicts on disk, under the git directory.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::digest::sha256;
-use crate::disk::write_atomically;
+use crate::disk::{read_if_present, write_atomically};
 use crate::error::hinted;
 use crate::git::{Git, Tree};
 use crate::policy::PolicyDigest;
@@ -86,10 +85,7 @@ fn trim(folder: &Path, kept: usize) -> std::io::Result<()> {
 
 /// The verdict in a file, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Verdict>> {
-    let bytes = match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read.with_context(|| format!("cannot read {}", path.display()))?,
-    };
+    let Some(bytes) = read_if_present(path)? else { return Ok(None) };
     serde_json::from_slice(&bytes).map(Some).map_err(|error| {
         hinted(
             format!("{} is not a whole verdict: {error}", path.display()),

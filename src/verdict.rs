@@ -418,3 +418,6 @@ pub struct ShardResult {
     /// What this shard observed. Its form belongs to `gate_version`.
     pub evidence: serde_json::Value,
 }
+
+#[cfg(test)]
+pub(crate) mod tests;

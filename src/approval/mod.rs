@@ -5,13 +5,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
-use crate::disk::write_atomically;
-use crate::git::{Git, Message, Tree};
-use crate::policy::Policy;
+use crate::disk::{read_if_present, write_atomically};
+use crate::git::{Git, Message};
+use crate::prose::flatten;
 use crate::sign::envelope::{Envelope, Kind};
 use crate::sign::{Authors, Key, Signer, Signers};
 use crate::store::Store;
@@ -50,7 +50,7 @@ pub fn find(git: &Git, change: &Change, problems: &[Problem]) -> Result<Vec<(Str
     if signed.is_empty() && unsigned.is_empty() {
         return Ok(Vec::new());
     }
-    let Some(approvers) = approvers(git, &change.base_tree, &change.policy)? else {
+    let Some(approvers) = Signers::approvers(git, &change.base_tree, &change.policy)? else {
         return Ok(unsigned);
     };
     let authors = Authors::of(git, change)?;
@@ -64,11 +64,6 @@ pub fn find(git: &Git, change: &Change, problems: &[Problem]) -> Result<Vec<(Str
         }
     }
     Ok(found)
-}
-
-/// The base's approvers. With none, approvals are unsigned.
-pub fn approvers(git: &Git, base: &Tree, policy: &Policy) -> Result<Option<Signers>> {
-    Ok(Signers::approvers(git, base, policy)?.filter(|list| !list.is_empty()))
 }
 
 /// The message of a commit that carries a signed approval, and who `approvers` take its signer for.
@@ -86,7 +81,7 @@ pub fn sign(
     let statement = Statement { version: VERSION, problems: ids, reason: reason.to_owned() };
     let envelope = Envelope::seal(KIND, &serde_json::to_vec(&statement)?, key)?;
     let sealed = serde_json::to_string(&envelope)?;
-    let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ").replace('#', "no. ");
+    let reason = flatten(reason).replace('#', "no. ");
     let message = format!(
         "Approve {subject}\n\n{}\n\nReason: {reason}\n{TRAILER} {sealed}",
         listed.join("\n")
@@ -101,11 +96,7 @@ pub fn confirm(git: &Git, id: &str, by: &str, reason: &str) -> Result<()> {
 }
 
 fn confirmed(git: &Git, id: &str) -> Result<Option<Approval>> {
-    let path = record_path(git, id);
-    if !path.exists() {
-        return Ok(None);
-    }
-    let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let Some(bytes) = read_if_present(&record_path(git, id))? else { return Ok(None) };
     let record = serde_json::from_slice(&bytes).ok().filter(|it: &Confirmed| it.version == VERSION);
     Ok(record.map(|it| Approval { by: it.by, reason: it.reason, route: ApprovalRoute::Unsigned }))
 }

@@ -1,13 +1,13 @@
 //! The `backlog` check: work does not reach "landed" by being put off.
 
 use super::findings::{REVIEW, left_open, pays_down};
-use super::requirements::for_want_of_a_receipt;
-use super::{ASK_A_PERSON, Input, Judgement};
+use super::{ASK_A_PERSON, Input, Judgement, for_want_of_a_receipt};
 use crate::evidence::Evidence;
 use crate::planning::Facts;
 use crate::planning::backlog::{Class, Row};
-use crate::planning::text::{excerpt, fold};
+use crate::planning::text::fold;
 use crate::policy::planning::Strength;
+use crate::prose::excerpt;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 const CHECK: CheckName = CheckName::Backlog;

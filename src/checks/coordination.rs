@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{ASK_A_PERSON, Input, Judgement};
 use crate::change::Change;
+use crate::git::Entry;
 use crate::planning::Facts;
 use crate::planning::coordination::{Coordinating, Paths};
 use crate::planning::migrations::Migration;
@@ -88,7 +89,6 @@ fn out_of_order(new: &Migration, path: &str, found: &Coordinating) -> Option<Str
 
 fn problem(change: &Change, reason: Reason, path: &str, message: String, hint: String) -> Problem {
     let file = change.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok();
-    let blob =
-        file.and_then(|at| change.files[at].new.as_ref()).map_or("", |new| new.blob.as_str());
+    let blob = Entry::id_of(file.and_then(|at| change.files[at].new.as_ref()));
     Problem::new(CHECK, reason, [path, blob], message, hint).at(path, None)
 }

@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::requirements::for_want_of_a_receipt;
-use super::{ASK_A_PERSON, Input, Judgement, backlog};
+use super::{ASK_A_PERSON, Input, Judgement, backlog, for_want_of_a_receipt};
 use crate::evidence::Evidence;
 use crate::planning::Facts;
 use crate::planning::diff::Diff;
@@ -11,8 +10,8 @@ use crate::planning::findings::{Finding, KEYS};
 use crate::planning::grade::{SecurityCategories, Severity};
 use crate::planning::mentions::{self, Ids};
 use crate::planning::review::{Review, Standing};
-use crate::planning::text::excerpt;
 use crate::policy::planning::Strength;
+use crate::prose::excerpt;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 const CHECK: CheckName = CheckName::Findings;

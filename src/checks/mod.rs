@@ -8,13 +8,15 @@ pub mod mutation;
 pub mod policy;
 pub mod red_green;
 pub mod requirements;
+#[cfg(test)]
+mod spec;
 pub mod tamper;
 pub mod tests;
 pub mod tier;
 
 use crate::change::Change;
 use crate::evidence::{Evidence, Fault};
-use crate::verdict::{CheckName, Problem};
+use crate::verdict::{CheckName, Level, Problem};
 
 /// What every check may look at.
 pub struct Input<'a> {
@@ -37,6 +39,13 @@ pub enum Judgement {
         summary: String,
         problems: Vec<Problem>,
     },
+}
+
+impl From<Problem> for Judgement {
+    /// A check that one problem kept from running.
+    fn from(problem: Problem) -> Self {
+        Self::Ran { summary: "could not run".to_owned(), problems: vec![problem] }
+    }
 }
 
 /// The honest way out, for the end of a hint.
@@ -72,6 +81,15 @@ fn nothing_to_run(input: &Input) -> String {
         .to_owned()
 }
 
-fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
+/// A problem that a receipt would clear is undecided if the runs that give receipts broke off.
+fn for_want_of_a_receipt(problem: Problem, evidence: &Evidence) -> Problem {
+    match evidence.faults.iter().find(|fault| fault.checks.contains(&CheckName::RedGreen)) {
+        Some(fault) if problem.level == Level::Block => {
+            let cause = fault.message.lines().next().unwrap_or_default().trim_end_matches(':');
+            let message = format!("{}, but the tests did not finish: {cause}", problem.message);
+            let Problem { check, path, line, .. } = problem;
+            Problem { path, line, ..Problem::incomplete(check, message, &fault.hint) }
+        }
+        _ => problem,
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{ASK_A_PERSON, Input, Judgement, counted, policy};
+use super::{ASK_A_PERSON, Input, Judgement, policy};
+use crate::prose::count;
 use crate::verdict::{CheckName, Level, Mutant, MutantStatus, Problem, Reason};
 
 pub fn check(input: &Input) -> Judgement {
@@ -34,7 +35,7 @@ pub fn check(input: &Input) -> Judgement {
         return Judgement::Ran {
             summary: format!(
                 "{killed} of this shard's {} killed",
-                counted(viable.len() - pending, "mutant", "mutants")
+                count(viable.len() - pending, "mutant")
             ),
             problems,
         };
@@ -42,7 +43,7 @@ pub fn check(input: &Input) -> Judgement {
     if pending > 0 && problems.is_empty() {
         let message = format!(
             "{} could not be judged, because tests that reach them fail",
-            counted(pending, "mutant", "mutants")
+            count(pending, "mutant")
         );
         problems.push(Problem::incomplete(
             CheckName::Mutation,
@@ -60,7 +61,7 @@ pub fn check(input: &Input) -> Judgement {
     let summary = if viable.is_empty() {
         "the change has nothing to mutate".to_owned()
     } else {
-        format!("{killed} of {} killed", counted(viable.len(), "mutant", "mutants"))
+        format!("{killed} of {} killed", count(viable.len(), "mutant"))
     };
     Judgement::Ran { summary, problems }
 }
@@ -97,7 +98,7 @@ fn function(mutants: &[&Mutant], strict: bool) -> Option<Problem> {
             format!(
                 "{} of {} in {place} {verb} unnoticed",
                 alive.len(),
-                counted(mutants.len(), "break", "breaks")
+                count(mutants.len(), "break")
             ),
             "Add assertions that fail on these edits.",
         )
@@ -112,19 +113,4 @@ fn function(mutants: &[&Mutant], strict: bool) -> Option<Problem> {
     let problem = Problem::new(CheckName::Mutation, Reason::MutationSurvived, &ids, message, hint)
         .at(&first.path, first.line);
     Some(Problem { mutants: ids, ..problem.level(if blocks { Level::Block } else { Level::Warn }) })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::too_many;
-
-    #[test]
-    fn a_function_fails_with_no_kill_or_with_more_than_one_and_a_fifth_alive() {
-        for (alive, total) in [(1, 1), (2, 2), (2, 9), (3, 14)] {
-            assert!(too_many(alive, total), "{alive} of {total}");
-        }
-        for (alive, total) in [(1, 2), (1, 4), (2, 10), (3, 15)] {
-            assert!(!too_many(alive, total), "{alive} of {total}");
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use super::{ASK_A_PERSON, Input, Judgement};
 use crate::change::{ChangedFile, Role};
 use crate::evidence::AddedIgnore;
+use crate::git::Entry;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 /// `others` are the problems that other readers found with their own settings.
@@ -26,8 +27,7 @@ pub fn check(input: &Input, others: Vec<Problem>) -> Judgement {
 }
 
 fn changed_file(file: &ChangedFile, adopted: bool) -> Problem {
-    let [old, new] =
-        [&file.old, &file.new].map(|side| side.as_ref().map_or("", |entry| entry.blob.as_str()));
+    let [old, new] = [&file.old, &file.new].map(|side| Entry::id_of(side.as_ref()));
     let problem = |message: String, hint: &str| {
         Problem::new(
             CheckName::Policy,

@@ -1,7 +1,8 @@
 //! The `red-green` check: a claimed fix or feature has a test that fails without it.
 
-use super::{Input, Judgement, counted};
+use super::{Input, Judgement};
 use crate::evidence::{Edit, Outcome, Test};
+use crate::prose::count;
 use crate::verdict::{CheckName, Level, Problem, Reason, Red};
 
 pub fn check(input: &Input) -> Judgement {
@@ -14,7 +15,7 @@ pub fn check(input: &Input) -> Judgement {
     if receipts == 0 && problems.is_empty() {
         problems.push(no_receipt(input));
     }
-    Judgement::Ran { summary: counted(receipts, "receipt", "receipts"), problems }
+    Judgement::Ran { summary: count(receipts, "receipt"), problems }
 }
 
 fn no_receipt(input: &Input) -> Problem {

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{ASK_A_PERSON, Input, Judgement};
+use super::{ASK_A_PERSON, Input, Judgement, for_want_of_a_receipt};
 use crate::change::Claim;
 use crate::evidence::{Evidence, Outcome, Test};
+use crate::git::Entry;
 use crate::planning::Facts;
 use crate::planning::mentions::{self, Ids};
 use crate::planning::requirements::{HINT, Requirement};
@@ -136,19 +137,6 @@ impl Proof<'_> {
     }
 }
 
-/// A problem that a receipt would clear is undecided if the runs that give receipts broke off.
-pub(super) fn for_want_of_a_receipt(problem: Problem, evidence: &Evidence) -> Problem {
-    match evidence.faults.iter().find(|fault| fault.checks.contains(&CheckName::RedGreen)) {
-        Some(fault) if problem.level == Level::Block => {
-            let cause = fault.message.lines().next().unwrap_or_default();
-            let message = format!("{}, but the tests did not finish: {cause}", problem.message);
-            let Problem { check, path, line, .. } = problem;
-            Problem { path, line, ..Problem::incomplete(check, message, &fault.hint) }
-        }
-        _ => problem,
-    }
-}
-
 fn no_advance(input: &Input, is_feature: bool, path: &str) -> Problem {
     let message = if is_feature {
         "the change is a feature, but ticks no requirement"
@@ -158,8 +146,7 @@ fn no_advance(input: &Input, is_feature: bool, path: &str) -> Problem {
     let hint = format!(
         "Tick the requirement that it meets in {path}, adding it if it is new. {ASK_A_PERSON}"
     );
-    let blobs =
-        input.change.files.iter().map(|it| it.new.as_ref().map_or("", |new| new.blob.as_str()));
+    let blobs = input.change.files.iter().map(|it| Entry::id_of(it.new.as_ref()));
     let content = input.change.paths().chain(blobs);
     Problem::new(CHECK, Reason::CoverageNotLanded, content, message, hint).at(path, None)
 }
@@ -189,11 +176,4 @@ fn edited(old: &Requirement, new: &Requirement) -> Option<Problem> {
         level: Level::Warn,
         ..problem("reworded", "Check that its tests prove the new wording.".to_owned())
     })
-}
-
-impl From<Problem> for Judgement {
-    /// A check that one problem kept from running.
-    fn from(problem: Problem) -> Self {
-        Self::Ran { summary: "could not run".to_owned(), problems: vec![problem] }
-    }
 }

@@ -1,7 +1,8 @@
 //! The `tamper` check: the change did not make the tests easier to pass.
 
-use super::{ASK_A_PERSON, Input, Judgement, counted};
+use super::{ASK_A_PERSON, Input, Judgement};
 use crate::evidence::{How, Site, Tell, Weakened};
+use crate::prose::count;
 use crate::verdict::{CheckName, Expectation, Level, Problem, Reason};
 
 pub fn check(input: &Input) -> Judgement {
@@ -18,7 +19,7 @@ pub fn check(input: &Input) -> Judgement {
     }
     let summary = evidence.old_tests_run.map_or_else(
         || "the base's tests are intact".to_owned(),
-        |count| format!("ran {} of the base on the new source", counted(count, "test", "tests")),
+        |run| format!("ran {} of the base on the new source", count(run, "test")),
     );
     Judgement::Ran { summary, problems }
 }
@@ -66,7 +67,7 @@ fn weakened(Weakened { test, old, new, how }: &Weakened) -> Problem {
         },
         How::LostKills { fate, mutants } => {
             let ids: Vec<String> = mutants.iter().map(|mutant| mutant.id.clone()).collect();
-            let message = format!("`{name}` {fate}, and no test now notices {} that it caught", counted(ids.len(), "break", "breaks"));
+            let message = format!("`{name}` {fate}, and no test now notices {} that it caught", count(ids.len(), "break"));
             Problem { mutants: ids.clone(), ..made(ids, message, "Restore the test, or check the same things in another.") }
         }
         How::Silenced => made(Vec::new(), format!("`{name}` passes on the base, and the new source makes it skip"), "Keep the test running."),

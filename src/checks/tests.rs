@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Input, Judgement, counted};
-use crate::evidence::{Edit, Evidence, Gap, Outcome, Test};
+use super::{Input, Judgement};
+use crate::evidence::{Edit, Evidence, Gap, Outcome, Test, Unchecked};
 use crate::path::is_within;
+use crate::prose::count;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 pub fn check(input: &Input) -> Judgement {
@@ -28,9 +29,10 @@ pub fn check(input: &Input) -> Judgement {
         .collect();
     let widespread = inherited.len() * 2 > unchanged().count();
     if let Some(first) = inherited.first().filter(|_| widespread) {
+        let verb = if inherited.len() == 1 { "fails" } else { "fail" };
         let message = format!(
-            "{} on the base too, so the environment seems to be broken",
-            counted(inherited.len(), "test fails", "tests fail")
+            "{} {verb} on the base too, so the environment seems to be broken",
+            count(inherited.len(), "test")
         );
         let problem = Problem::incomplete(
             CheckName::Tests,
@@ -90,7 +92,7 @@ pub(super) fn unchecked(evidence: &Evidence) -> Vec<Problem> {
     for unchecked in &evidence.unchecked {
         files.entry(&unchecked.path).or_insert(unchecked);
     }
-    let problem = |unchecked: &crate::evidence::Unchecked| {
+    let problem = |unchecked: &Unchecked| {
         let (reason, why, hint) = match unchecked.gap {
             Gap::UnknownLanguage => (
                 Reason::CodeNotChecked,

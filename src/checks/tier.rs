@@ -6,12 +6,13 @@ use super::Input;
 use crate::error::hint_of;
 use crate::git::Message;
 use crate::policy;
+use crate::policy::enforcement::wildcard;
 use crate::policy::trust::{Class, TIERS_FILE};
 use crate::trust::Facts;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 
 /// The class of work that the policy's classes leave out. Like any other, it can be given a tier.
-pub const UNCLASSIFIED: &str = "unclassified";
+const UNCLASSIFIED: &str = "unclassified";
 
 pub fn problems(input: &Input, facts: &Facts) -> Vec<Problem> {
     let spoiled = facts.spoiled.iter().map(|error| {
@@ -109,14 +110,9 @@ fn classify<'a>(
     found
 }
 
-/// Only `*` is special, because the names of bots end in `[bot]`.
+/// Not a glob, because the names of bots end in `[bot]`.
 fn is_like(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
-    let mut parts = pattern.split('*');
-    let rest = parts.next().and_then(|start| name.strip_prefix(start));
-    let Some(end) = parts.next_back() else { return rest == Some("") };
-    let rest = rest.and_then(|rest| rest.strip_suffix(end));
-    parts.fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
+    wildcard(&pattern.to_lowercase(), &name.to_lowercase())
 }
 
 #[cfg(test)]
@@ -159,19 +155,5 @@ mod tests {
     fn an_unknown_branch_or_author_only_adds_classes() {
         assert_eq!(classes(&["a.py"], None, &["Author"]), "agent unclassified");
         assert_eq!(classes(&["uv.lock"], Some("work"), &[]), "deps unclassified");
-    }
-
-    #[test]
-    fn a_star_stands_for_any_text_and_nothing_else_is_special() {
-        for (pattern, expected) in [
-            ("aba", true),
-            ("a*", true),
-            ("*b*", true),
-            ("ab", false),
-            ("ab*ba", false),
-            ("[a]ba", false),
-        ] {
-            assert_eq!(is_like(pattern, "aba"), expected, "{pattern}");
-        }
     }
 }

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 
 use super::Exit;
 use crate::error::hinted;
-use crate::git::refs::Credit;
 use crate::git::{Commit, Git};
 use crate::policy::Policy;
 use crate::sign::{Authors, Key, Signers};
@@ -53,7 +52,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         terminal::note(&terminal::plain(&describe(problem)));
     }
     let policy = Policy::load(&git, &subject.base_tree)?;
-    let done = if let Some(approvers) = approval::approvers(&git, &subject.base_tree, &policy)? {
+    let done = if let Some(approvers) = Signers::approvers(&git, &subject.base_tree, &policy)? {
         sign(&git, args, subject, &problems, &approvers)?
     } else {
         confirm()?;
@@ -129,9 +128,7 @@ fn sign(
             "Ask another approver.",
         ));
     }
-    // Made without the index, so that staged work does not ride along.
-    let commit = git.commit_tree(&format!("{tip}^{{tree}}"), &[&tip], &message, Credit::User)?;
-    git.text(&["update-ref", "-m", "landgate approve", &name, commit.as_str(), tip.as_str()])?;
+    let commit = git.append_empty_commit(&name, &tip, &message)?;
     Ok(format!("Approved by {} in the commit {}.", signer.name, commit.short()))
 }
 

@@ -1,10 +1,12 @@
 //! `landgate hook`.
 
 use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::Exit;
+use crate::disk::read_input;
 use crate::error::hint_of;
 use crate::git::Git;
 use crate::hook::host::Host;
@@ -73,10 +75,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn agent(host: Host) -> Result<Exit> {
     let judged = hook::answer_probe().and_then(|()| {
-        let mut event = Vec::new();
-        let mut input = std::io::stdin().take(hook::agent::MAX_BYTES as u64 + 1);
-        input.read_to_end(&mut event).context("cannot read the hook's event")?;
-        hook::agent::judge(host, &event)
+        hook::agent::judge(host, &read_input(Path::new("-"), hook::agent::MAX_BYTES)?)
     });
     let refusal = judged.err().map(|error| explain(&error));
     if let Some(why) = &refusal {

@@ -2,28 +2,29 @@
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::Exit;
 use crate::change::{Change, Request};
 use crate::checks::findings::{Blocker, blockers};
+use crate::disk::read_input;
 use crate::error::hinted;
 use crate::git::{Commit, Git, Tree};
 use crate::planning::findings::Finding;
 use crate::planning::grade::{SecurityCategories, Severity};
 use crate::planning::report::{self, Report};
 use crate::planning::review::{Judges, Record, Review, Standing, VERSION, is_independent};
-use crate::planning::text::{MAX_BYTES, excerpt};
+use crate::planning::text::MAX_BYTES;
 use crate::planning::{Facts, Options};
 use crate::policy::planning::Strength;
+use crate::prose::excerpt;
 use crate::sign::Key;
 use crate::store::Store;
-use crate::terminal;
 use crate::verdict::{CheckName, Problem};
+use crate::{escape, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,10 +62,10 @@ pub fn run(args: &Args) -> Result<Exit> {
         return Err(hinted(problem.message, problem.hint));
     }
     let strength = &facts.settings.strength;
-    let report =
-        Report::parse(&read(&args.file)?, &SecurityCategories::of(strength)).map_err(|error| {
-            hinted(format!("cannot read {}: {error}", args.file.display()), report::HINT)
-        })?;
+    let bytes = read_input(&args.file, MAX_BYTES)?;
+    let report = Report::parse(&bytes, &SecurityCategories::of(strength)).map_err(|error| {
+        hinted(format!("cannot read {}: {error}", args.file.display()), report::HINT)
+    })?;
     let judge = excerpt(&terminal::plain(&args.judge));
     let judges = Judges::of(&git, &change)?;
     if !is_independent(&judge, &judges.authors) {
@@ -96,23 +97,10 @@ pub fn run(args: &Args) -> Result<Exit> {
         &format!("Record a review: {}\n\n{}", summary.outcome, record.trailer()),
     )?;
     terminal::print(&match args.format {
-        Format::Text => terminal::plain(&summary.text(&change)),
-        Format::Json => serde_json::to_string_pretty(&summary)? + "\n",
+        Format::Text => escape::log(&summary.text(&change)),
+        Format::Json => escape::json(&summary)?,
     })?;
     Ok(Exit::Pass)
-}
-
-fn read(file: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut read =
-        |source: &mut dyn Read| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-    let done = if file == Path::new("-") {
-        read(&mut std::io::stdin())
-    } else {
-        std::fs::File::open(file).and_then(|mut file| read(&mut file))
-    };
-    done.with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(bytes)
 }
 
 fn refuse(standing: &Standing) -> Exit {

@@ -1,7 +1,5 @@
 //! `landgate trust`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,10 +7,12 @@ use jiff::Timestamp;
 
 use super::Exit;
 use crate::change::Target;
+use crate::disk::read_input;
 use crate::error::hinted;
+use crate::escape;
 use crate::git::{Commit, Git};
 use crate::policy::Policy;
-use crate::report::escape;
+use crate::prose::count;
 use crate::terminal;
 use crate::trust::cases::{self, Results};
 use crate::trust::ledger::{self, Ledger, Writer};
@@ -198,23 +198,14 @@ fn record(git: &Git, args: &RecordArgs) -> Result<Exit> {
         new = batch.cases.len();
         Ok(vec![batch])
     })?;
-    let noun = if new == 1 { "case" } else { "cases" };
-    say(&format!("{class}: {new} new {noun}, {} already counted", given - new))
+    say(&format!("{class}: {}, {} already counted", count(new, "new case"), given - new))
 }
 
 fn read(path: &Path) -> Result<Results> {
     let name = path.display().to_string();
-    let mut bytes = Vec::new();
-    let mut fill = |from: &mut dyn Read| from.take(cases::MAX_BYTES + 1).read_to_end(&mut bytes);
-    let length = if name == "-" {
-        fill(&mut std::io::stdin())
-    } else {
-        File::open(path).and_then(|mut file| fill(&mut file))
-    };
-    let length = length.map_err(|error| {
-        hinted(format!("cannot read {name}: {error}"), "Name a file of cases or a verdict.")
-    })?;
-    if length as u64 > cases::MAX_BYTES {
+    let bytes = read_input(path, cases::MAX_BYTES)
+        .map_err(|error| hinted(format!("{error:#}"), "Name a file of cases or a verdict."))?;
+    if bytes.len() > cases::MAX_BYTES {
         return Err(hinted(format!("{name} is larger than 256 MiB"), "Record it in parts."));
     }
     cases::parse(if name == "-" { "standard input" } else { &name }, &bytes)
@@ -312,9 +303,8 @@ fn verify(git: &Git) -> Result<Exit> {
 
 fn extent(ledger: &Ledger) -> String {
     let results: usize = ledger.batches().map(|batch| batch.cases.len()).sum();
-    let noun = if results == 1 { "result" } else { "results" };
     let tip = ledger.tip.as_ref().map(|tip| format!(", up to {}", tip.short()));
-    format!("{results} {noun}{}", tip.unwrap_or_default())
+    count(results, "result") + &tip.unwrap_or_default()
 }
 
 fn verdict(git: &Git, args: &VerdictArgs) -> Result<Exit> {

@@ -11,8 +11,7 @@ use super::manifest::looks_like_row;
 use super::reports::Report;
 use super::search::Syntax;
 use super::{extension, is_prose};
-use crate::git::{Entry, FileKind, Git, Tree};
-use crate::sandbox::Listing;
+use crate::git::{Entry, FileKind, Git, Listing, Tree};
 
 const MAX_LINKS: usize = 40;
 
@@ -82,6 +81,27 @@ impl Files {
         let mut files = Self { tree: tree.clone(), listing, loaded: HashMap::new() };
         files.load(git, links)?;
         Ok(files)
+    }
+
+    /// Files by path and content, with no repository behind them.
+    #[cfg(test)]
+    pub fn holding(files: &[(&str, &str)]) -> Self {
+        let entry = |&(path, _): &(&str, &str)| Entry {
+            path: path.to_owned(),
+            kind: FileKind::Regular,
+            blob: crate::git::Blob(path.to_owned()),
+        };
+        let file = |&(path, text): &(&str, &str)| {
+            (
+                path.to_owned(),
+                File { path: path.to_owned(), text: text.to_owned(), ..File::default() },
+            )
+        };
+        Self {
+            tree: Tree(String::new()),
+            listing: files.iter().map(entry).collect::<Vec<_>>().into(),
+            loaded: files.iter().map(file).collect(),
+        }
     }
 
     /// Read those of `paths` that exist, in one git process.

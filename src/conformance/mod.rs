@@ -248,7 +248,7 @@ fn file_name(path: &str) -> &str {
 }
 
 fn extension(path: &str) -> String {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase()
+    crate::path::extension(path).to_ascii_lowercase()
 }
 
 pub fn is_prose(path: &str) -> bool {

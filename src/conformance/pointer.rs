@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{extension, file_name, is_prose};
+use crate::planning::text::is_invisible;
 
 const PREFIXES: [&str; 3] = ["file:", "test:", "adr:"];
 const BARE_EXTENSIONS: &str =
@@ -64,8 +65,7 @@ impl fmt::Display for Pointer {
 pub fn parse(cell: &str) -> Result<Vec<Pointer>, String> {
     let cell =
         cell.replace("\\_", "_").replace("<br>", " ").replace("<br/>", " ").replace("<br />", " ");
-    let visible =
-        |c: &char| !matches!(c, '`' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    let visible = |&c: &char| c != '`' && !is_invisible(c);
     let cell: String =
         cell.chars().filter(visible).map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
     let (mut rest, mut prose, mut pointers) = (&*cell, String::new(), Vec::new());

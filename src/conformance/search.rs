@@ -14,6 +14,8 @@ pub struct Syntax {
     pub strings: &'static [&'static str],
 }
 
+/// A quote with no partner this near is plain text. Looking further would take quadratic time.
+const MAX_SHORT_STRING: usize = 1000;
 const QUOTES: &[&str] = &["\"", "'"];
 const SLASHES: &[Pair] = &[("//", "\n"), ("/*", "*/")];
 
@@ -86,7 +88,8 @@ impl Syntax {
         let long = self.long_strings.iter().find(|&mark| rest.starts_with(mark));
         let mark = long.or_else(|| self.strings.iter().find(|&mark| rest.starts_with(mark)))?;
         // Where `'` is the only short mark, it opens a character or a lifetime.
-        let reach = if long.is_none() && self.strings.len() == 1 { 3 } else { usize::MAX };
+        let short = if self.strings.len() == 1 { 3 } else { MAX_SHORT_STRING };
+        let reach = if long.is_some() { usize::MAX } else { short };
         let mut chars = rest.char_indices().skip(mark.len()).take(reach);
         while let Some((at, c)) = chars.next() {
             match c {
@@ -96,7 +99,7 @@ impl Syntax {
                 _ => {}
             }
         }
-        None
+        long.map(|_| rest.len())
     }
 }
 

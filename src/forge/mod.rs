@@ -4,7 +4,7 @@
 //! asking it, nothing is approved.
 
 mod api;
-mod command;
+pub mod command;
 mod github;
 mod gitlab;
 

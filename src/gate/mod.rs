@@ -226,7 +226,7 @@ fn run_check(name: CheckName, input: &Input, facts: &Facts) -> Judgement {
         CheckName::Tamper => checks::tamper::check(input),
         CheckName::Mutation => checks::mutation::check(input),
         CheckName::Policy => {
-            let mut problems = facts.planning.policy_problems();
+            let mut problems = facts.planning.policy_problems.clone();
             problems.extend(checks::tier::problems(input, &facts.trust));
             checks::policy::check(input, problems)
         }

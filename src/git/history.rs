@@ -34,13 +34,14 @@ impl Git {
         Ok(distinct.into_iter().map(|id| Blob(id.to_owned())).collect())
     }
 
-    /// Move the ref `name` from `tip` to a new commit that changes no file.
+    /// Move the ref `name` from `tip` to a new commit that changes no file. It is made without the
+    /// index, so staged work does not ride along.
     pub fn append_empty_commit(&self, name: &str, tip: &Commit, message: &str) -> Result<Commit> {
         // A scanner's job in CI often has no identity to commit under.
         let has_user = self.query(&["var", "GIT_COMMITTER_IDENT"])?.is_some();
         let credit = if has_user { Credit::User } else { Credit::Nobody };
         let commit = self.commit_tree(&format!("{tip}^{{tree}}"), &[tip], message, credit)?;
-        self.text(&["update-ref", "-m", "landgate review", name, commit.as_str(), tip.as_str()])?;
+        self.text(&["update-ref", "-m", "landgate", name, commit.as_str(), tip.as_str()])?;
         Ok(commit)
     }
 }

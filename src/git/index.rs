@@ -97,6 +97,19 @@ impl<'a> Index<'a> {
 }
 
 impl Git {
+    /// The tree that the index would hold after each `git add`, given as its folder and arguments,
+    /// or `None` if one fails. The real index is not touched.
+    pub fn staged_tree(&self, adds: &[(PathBuf, Vec<String>)]) -> Result<Option<Tree>> {
+        let index = Index::of_the_user(self)?;
+        for (folder, args) in adds {
+            let mut add = command(self, &index.file(), &["-C"]);
+            if !process::capture(add.arg(folder).arg("add").args(args), b"")?.status.success() {
+                return Ok(None);
+            }
+        }
+        Ok(index.tree().ok())
+    }
+
     /// Write an index of `tree` to `file`.
     pub fn write_index(&self, tree: &Tree, file: &Path) -> Result<()> {
         // Other readers of an index insist on its checksum.

@@ -40,6 +40,11 @@ impl Entry {
         Some(Self { path, kind, blob: Blob(id.to_owned()) })
     }
 
+    /// The blob id of a file that one side of a change may lack, or nothing.
+    pub fn id_of(side: Option<&Self>) -> &str {
+        side.map_or("", |entry| entry.blob.as_str())
+    }
+
     /// Whether it has content of its own, unlike a link or a submodule.
     pub fn is_file(&self) -> bool {
         matches!(self.kind, FileKind::Regular | FileKind::Executable)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -163,29 +163,6 @@ impl Git {
         let args =
             ["merge-tree", "--write-tree", "--no-messages", &base, onto.as_str(), commit.as_str()];
         Ok(self.query(&args)?.map(Tree))
-    }
-
-    /// The tree that the index would hold after each `git add`, given as its folder and arguments.
-    /// The real index is not touched.
-    pub fn staged_tree(&self, adds: &[(PathBuf, Vec<String>)]) -> Result<Option<Tree>> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let (real, index) = (self.git_dir.join("index"), folder.path().join("index"));
-        if let Ok(written) = real.metadata().and_then(|it| it.modified()) {
-            std::fs::copy(&real, &index).context("cannot copy the git index")?;
-            std::fs::File::options().write(true).open(&index)?.set_modified(written)?;
-        }
-        let run = |folder: &Path, verb: &str, args: &[String]| {
-            let mut command = self.command(&["-c", "core.splitIndex=false", "-C"]);
-            command.arg(folder).arg(verb).args(args).env("GIT_INDEX_FILE", &index);
-            process::capture(&mut command, b"")
-        };
-        for (folder, args) in adds {
-            if !run(folder, "add", args)?.status.success() {
-                return Ok(None);
-            }
-        }
-        let written = run(&self.root, "write-tree", &[])?;
-        Ok(written.status.success().then(|| Tree(text(&written.stdout))))
     }
 
     /// What a remote says that some refs hold now, or `None` if it does not answer promptly.

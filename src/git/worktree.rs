@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::names::list_of;
-use super::{Commit, Git, Index, Tree, fields, text};
+use super::refs::Credit;
+use super::{Commit, Git, Index, Tree, fields};
 use crate::error::hinted;
 use crate::process;
 
@@ -86,19 +87,10 @@ impl Git {
 
     /// The commit that `tree` would be on top of `head`. It is on no ref.
     pub fn commit_of_work(&self, tree: &Tree, head: &Commit) -> Result<Commit> {
-        let mut command = self.command(&["commit-tree", "--no-gpg-sign", "-m", "Working tree"]);
-        command.args(["-p", head.as_str(), tree.as_str()]);
         // A merge that is resolved but not yet committed already holds its other side.
-        if self.git_dir.join("MERGE_HEAD").exists()
-            && let Some(other) = self.commit("MERGE_HEAD")?
-        {
-            command.args(["-p", other.as_str()]);
-        }
-        for role in ["AUTHOR", "COMMITTER"] {
-            command
-                .env(format!("GIT_{role}_NAME"), "landgate")
-                .env(format!("GIT_{role}_EMAIL"), "landgate@invalid");
-        }
-        process::stdout(&mut command, b"").map(|output| Commit(text(&output)))
+        let merging = self.git_dir.join("MERGE_HEAD").exists();
+        let other = if merging { self.commit("MERGE_HEAD")? } else { None };
+        let parents: Vec<&Commit> = [head].into_iter().chain(&other).collect();
+        self.commit_tree(tree.as_str(), &parents, "Working tree", Credit::Nobody)
     }
 }

@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 
 use super::landing::{Gate, Standing, Update, command_line, present, short};
-
 use crate::git::Git;
 use crate::terminal;
 use crate::verdict::Decision;

@@ -8,6 +8,7 @@ use super::files::Listing;
 use super::migrations::Migration;
 use crate::change::Change;
 use crate::git::{Entry, Git};
+use crate::path::folders_above;
 use crate::policy::Globs;
 use crate::policy::planning::Coordination;
 
@@ -33,8 +34,8 @@ impl Paths {
     }
 
     pub fn cover(&self, path: &str) -> bool {
-        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        folders.chain([path]).any(|it| self.listed.contains(it)) || self.globs.matches(path)
+        folders_above(path).chain([path]).any(|it| self.listed.contains(it))
+            || self.globs.matches(path)
     }
 }
 

@@ -105,7 +105,7 @@ impl File {
 
     /// The blob ids of both sides, to bind a problem to.
     pub fn blobs(&self) -> [&str; 2] {
-        [&self.old, &self.new].map(|side| side.as_ref().map_or("", |entry| entry.blob.as_str()))
+        [&self.old, &self.new].map(|side| Entry::id_of(side.as_ref()))
     }
 
     pub fn is_changed(&self) -> bool {

@@ -7,8 +7,9 @@ use serde_json::{Map, Value};
 
 use super::diff::Key;
 use super::grade::{SecurityCategories, Severity};
-use super::text::{Unreadable, decode, excerpt, fold, json};
+use super::text::{Unreadable, decode, fold, json};
 use crate::digest::short_id;
+use crate::prose::excerpt;
 
 pub const HINT: &str = r#"Write {"open": [{"id": "F-1", "category": "performance", "severity": "medium", "surface": "cart", "title": "…"}]}. The severities are critical, high, medium and low."#;
 

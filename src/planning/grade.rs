@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::mentions;
+use super::text::as_seen;
 use crate::policy::planning::{SECURITY_CATEGORIES, Strength};
 
 #[derive(
@@ -32,7 +33,7 @@ pub enum Severity {
 
 impl Severity {
     pub fn parse(word: &str) -> Option<Self> {
-        Some(match word.trim().trim_matches(['*', '`']).to_lowercase().as_str() {
+        Some(match as_seen(word).trim().trim_matches(['*', '`']).to_lowercase().as_str() {
             "" | "ungraded" => Self::Ungraded,
             "critical" | "crit" | "blocker" | "fatal" | "p0" => Self::Critical,
             "high" | "block" | "blocking" | "major" | "error" | "severe" | "p1" => Self::High,
@@ -73,7 +74,7 @@ pub struct SecurityCategories {
 impl SecurityCategories {
     pub fn of(strength: &Strength) -> Self {
         let mut listed: Vec<String> =
-            strength.security_categories.iter().map(|it| mentions::key(it)).collect();
+            strength.security_categories.iter().map(|it| mentions::key(&as_seen(it))).collect();
         listed.retain(|it| !it.is_empty());
         if listed.is_empty() {
             listed = SECURITY_CATEGORIES.map(str::to_owned).into();
@@ -88,8 +89,9 @@ impl SecurityCategories {
 
     /// Whether a category or tag, such as `SQL injection` or `external/cwe/cwe-79`, is one of them.
     pub fn include(&self, category: &str) -> bool {
+        let category = as_seen(category);
         // The second form is for odd capitals, which the first takes for new words.
-        [category, &category.to_lowercase()].into_iter().any(|form| {
+        [&category, &category.to_lowercase()].into_iter().any(|form| {
             let words = format!("-{}-", mentions::key(form)).replace("-dependency-injection-", "-");
             self.phrases.iter().any(|phrase| words.contains(phrase))
         })
@@ -112,6 +114,9 @@ mod tests {
             "CWE-79",
             "**SEC**",
             "ReDoS",
+            "ｓｅｃｕｒｉｔｙ",
+            "𝐗𝐒𝐒",
+            "in\u{ad}jec\u{200b}tion",
         ] {
             assert!(categories.include(name), "{name}");
         }

@@ -1,5 +1,7 @@
 //! Database migrations, recognised by their paths.
 
+use crate::path::extension;
+
 /// One migration. Its `up` and `down` files, or the files in its folder, are the same one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Migration {
@@ -23,7 +25,7 @@ impl Migration {
                 || (folder == "versions" && after("alembic"))
         })?;
         // A guide such as `docs/migration/2.0.md` orders nothing.
-        let extension = file.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let extension = extension(file).to_lowercase();
         if ["md", "mdx", "rst", "txt", "adoc", "html", "png", "svg"].contains(&extension.as_str()) {
             return None;
         }

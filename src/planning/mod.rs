@@ -54,8 +54,9 @@ pub struct Facts {
     /// The base's settings.
     pub settings: Settings,
     /// Why there are none, in which case nothing else was read.
-    unsettled: Option<Unreadable>,
-    policy_problems: Vec<Problem>,
+    pub unsettled: Option<Unreadable>,
+    /// Changes to these checks' own settings, for the `policy` check.
+    pub policy_problems: Vec<Problem>,
     /// From `--requirements`.
     pub asked: Vec<String>,
     pub requirements: Requirements,
@@ -124,11 +125,6 @@ impl Facts {
             || !self.store.diff.removed.is_empty()
             || self.reviews.in_force().any(|it| !it.current && !it.review.findings.is_empty())
             || self.backlog.diff.removed.iter().any(|row| row.class != Class::Ordinary);
-    }
-
-    /// Changes to these checks' own settings, for the `policy` check.
-    pub fn policy_problems(&self) -> Vec<Problem> {
-        self.policy_problems.clone()
     }
 }
 

@@ -9,9 +9,10 @@ use super::diff::{Diff, Key};
 use super::files::{Format, Listing, Parsed};
 use super::markdown::{Checkbox, Document, Inline, Item};
 use super::mentions;
-use super::text::{Unreadable, excerpt, fold};
+use super::text::{Unreadable, fold};
 use crate::git::Git;
 use crate::policy::Globs;
+use crate::prose::excerpt;
 use crate::verdict::{CheckName, Problem, Reason};
 
 pub const HINT: &str =

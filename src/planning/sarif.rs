@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::findings::Finding;
 use super::grade::{SecurityCategories, Severity};
-use super::text::{Unreadable, excerpt, fold};
+use super::text::{Unreadable, fold};
+use crate::prose::excerpt;
 
 /// Scanners that report nothing but security matters, some of them with no tag to say so.
 const SECURITY_SCANNERS: [&str; 9] =
@@ -193,18 +195,8 @@ fn message(result: &Value, rule: &Value) -> String {
 }
 
 fn path_of(uri: &str) -> String {
-    let mut pieces = uri.trim_start_matches("file://").trim_start_matches("./").split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece
-            .split_at_checked(2)
-            .and_then(|(code, rest)| Some((hex::decode(code).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
-            None => bytes.extend("%".bytes().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    let path = uri.trim_start_matches("file://").trim_start_matches("./");
+    percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -5,11 +5,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::files::{Listing, has_planning};
-use super::text::{Unreadable, excerpt, json};
+use super::text::{Unreadable, json};
 use crate::change::Change;
 use crate::git::Git;
 use crate::policy::planning::{Coordination, Strength};
 use crate::policy::{self, Policy};
+use crate::prose::excerpt;
 use crate::verdict::{CheckName, Expectation, Level, Problem, Reason};
 
 pub const CONFIG: &str = ".planning/config.json";

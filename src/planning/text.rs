@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::verdict::{CheckName, Problem};
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -76,11 +78,12 @@ pub fn fold(text: &str) -> String {
     folded.to_lowercase()
 }
 
-/// The start of a text, on one line, to quote in a message.
-pub fn excerpt(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(200) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+/// The letters that a reader sees: fullwidth and styled forms become plain, and characters that
+/// show as nothing go.
+pub fn as_seen(text: &str) -> String {
+    text.nfkc().filter(|&c| !is_invisible(c)).collect()
+}
+
+pub fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::planning::RepoPath;
+use crate::path::is_within;
 
 /// Switches the `conformance` check on. Paths are from the top of the repository.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -59,9 +60,7 @@ impl Conformance {
     /// Whether `path` is among the rules. Manifests and exceptions are not, wherever they are kept:
     /// the check judges their edits.
     pub fn is_among_rules(&self, path: &str) -> bool {
-        let inside =
-            path.strip_prefix(&self.rules).is_some_and(|it| it.is_empty() || it.starts_with('/'));
-        inside && path != self.exceptions && !self.is_manifest(path)
+        is_within(path, &self.rules) && path != self.exceptions && !self.is_manifest(path)
     }
 }
 

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Report, escape, words};
+use super::{Report, words};
+use crate::escape;
 use crate::verdict::{Level, Problem};
 
 pub fn render(report: &Report) -> Result<String> {

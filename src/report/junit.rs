@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::escape::{html, xml};
 use super::{Report, words};
+use crate::escape::{html, xml};
 use crate::verdict::{CheckReport, CheckStatus, Level};
 
 struct Case {

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::escape::{markdown, markdown_block, markdown_code};
 use super::{Report, diff, words};
+use crate::escape::{markdown, markdown_block, markdown_code};
 use crate::verdict::{CheckStatus, Decision, Problem, Verdict};
 
 /// GitHub refuses a comment of more than 65,536 characters. Each list gets a share of that.

@@ -1,7 +1,6 @@
 //! Renderings of a verdict, one file a format.
 
 mod diff;
-pub mod escape;
 mod find;
 mod github;
 mod gitlab;
@@ -24,8 +23,8 @@ use clap::ValueEnum;
 
 use crate::error::hinted;
 use crate::git::Git;
-use crate::terminal;
 use crate::verdict::{Mutant, Problem, Verdict};
+use crate::{escape, terminal};
 use find::Item;
 use sources::Sources;
 

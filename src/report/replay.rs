@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::text::{DIM, colour, one_line};
-use super::{escape, words};
+use super::words;
+use crate::escape;
 use crate::git::Commit;
 use crate::verdict::{Decision, Level, Problem, Reason, Verdict};
 

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{Report, escape, words};
+use super::{Report, words};
+use crate::escape;
 use crate::verdict::{Decision, Level, Mutant, Problem, Reason};
 
 /// GitHub rejects a run with more.

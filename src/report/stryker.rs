@@ -6,8 +6,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::sources::Position;
-use super::{Report, escape, find, words};
+use super::{Report, find, words};
 use crate::error::hinted;
+use crate::escape;
+use crate::path::extension;
 use crate::verdict::{Decision, Mutant, MutantStatus};
 
 /// The viewer knows only mutants, and would paint a change green that is blocked for another
@@ -111,7 +113,8 @@ fn problems(report: &Report) -> Option<Value> {
 }
 
 fn language(path: &str) -> &str {
-    match path.rsplit_once('.').map_or("text", |(_, extension)| extension) {
+    match extension(path) {
+        "" => "text",
         "py" => "python",
         "rs" => "rust",
         "js" | "jsx" | "mjs" | "cjs" => "javascript",

@@ -6,8 +6,8 @@ use annotate_snippets::{AnnotationKind, Element, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
-use super::escape::log;
 use super::{Report, diff, words};
+use crate::escape::log;
 use crate::verdict::{CheckStatus, Decision, Level, Mutant, MutantStatus, Problem, Verdict};
 
 pub const BOLD: Style = Style::new().bold();

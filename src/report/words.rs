@@ -1,24 +1,13 @@
 //! The phrases that formats share, so that each says the same of one verdict.
 
 use super::Report;
+pub use crate::prose::{clip, count};
 use crate::verdict::{
     CheckReport, Decision, Level, Mutant, MutantStatus, Problem, Reason, Red, Subject, Verdict,
 };
 
 /// Past this a line is cut, because minified code and logs can put a megabyte on one.
 const LINE_CHARS: usize = 240;
-
-/// "1 file", "2 files".
-pub fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
-}
-
-pub fn clip(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text.to_owned(),
-    }
-}
 
 /// The first lines of a text, and a count of the rest.
 pub fn head(text: &str, limit: usize) -> Vec<String> {

@@ -15,8 +15,8 @@ use crate::hook::host::{Host, MARK, starts_gate, switched_off};
 use crate::hook::landing::Gate;
 use crate::hook::{PROBE, PROBE_ANSWER, place};
 use crate::policy::{self, Policy};
-use crate::sign::attestation;
-use crate::{approval, engine, process};
+use crate::sign::{Signers, attestation};
+use crate::{engine, process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -136,7 +136,7 @@ fn landed_policy(gate: &Gate, found: &mut Findings) -> Result<Option<(Tree, Poli
 }
 
 fn approvers(git: &Git, tree: &Tree, policy: &Policy, found: &mut Findings) {
-    let state = approval::approvers(git, tree, policy).and_then(|list| match list {
+    let state = Signers::approvers(git, tree, policy).and_then(|list| match list {
         Some(_) => process::capture(Command::new("ssh-keygen").arg("-?"), b"")
             .map(|_| "approvals are signed"),
         None => Ok("none are listed, so approvals are unsigned and stay on one machine"),

@@ -224,21 +224,3 @@ pub fn repository_path(url: &str) -> String {
     let path = path.trim_matches('/').trim_start_matches("~/").to_lowercase();
     path.strip_suffix(".git").unwrap_or(&path).trim_end_matches('/').to_owned()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_form_of_a_url_names_the_same_repository() {
-        for url in [
-            "https://user:secret@example.com/Acme/shop.git",
-            "ssh://git@example.com:22/acme/shop/",
-            "git@example.com:acme/shop.git",
-            "/acme/shop/.git",
-            "acme/shop",
-        ] {
-            assert_eq!(repository_path(url), "acme/shop", "{url}");
-        }
-    }
-}

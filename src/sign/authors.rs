@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use crate::change::Change;
 use crate::git::{Git, Message, Tree};
 use crate::policy::enforcement::wildcard;
+use crate::prose::flatten;
 
 /// Every name and address by which the authors of a change are known, in lower case.
 #[derive(Clone, Debug, Default)]
@@ -78,7 +79,7 @@ impl Authors {
 fn spellings(person: &str) -> Vec<String> {
     let mut found = Vec::new();
     for part in person.to_lowercase().split(['<', '>']) {
-        let part = part.split_whitespace().collect::<Vec<_>>().join(" ");
+        let part = flatten(part);
         // The forges' private addresses carry the login after an account number.
         if let Some(user) = part.strip_suffix("@users.noreply.github.com") {
             found.extend(user.rsplit('+').next().map(str::to_owned));
@@ -89,24 +90,4 @@ fn spellings(person: &str) -> Vec<String> {
     }
     found.retain(|it| !it.is_empty());
     found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_author_is_known_in_any_case_and_by_every_alias() {
-        let mailmap = "Author <work@example.com> <home@example.org> # moved\r\n\
-            <work@example.com> <7+octo@users.noreply.github.com>\nReviewer <reviewer@example.com>";
-        let authors = Authors::new(["A. Uthor <Home@Example.org>"], mailmap);
-        for same in
-            ["WORK@example.com", "author", "X <home@example.org>", "@Octo", "work", "*@example.com"]
-        {
-            assert!(authors.includes(same), "{same}");
-        }
-        for other in ["reviewer@example.com", "Reviewer", "work@example.net", "", "<>"] {
-            assert!(!authors.includes(other), "{other}");
-        }
-    }
 }

@@ -7,6 +7,8 @@ pub mod attestation;
 mod authors;
 pub mod envelope;
 mod signers;
+#[cfg(test)]
+mod tests;
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};

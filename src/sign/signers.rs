@@ -13,7 +13,7 @@ use crate::process;
 
 const MAX_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Signers {
     lines: Vec<Line>,
 }
@@ -38,7 +38,7 @@ pub struct Signer {
 }
 
 impl Signer {
-    pub fn is_among(&self, authors: &Authors) -> bool {
+    fn is_among(&self, authors: &Authors) -> bool {
         self.names.iter().any(|name| authors.includes(name))
     }
 
@@ -49,16 +49,14 @@ impl Signer {
 }
 
 impl Signers {
-    /// The approvers of a tree, which must be the base's. `None` when it has no such file.
+    /// The approvers of a tree, which must be the base's. `None` when it lists none.
     pub fn approvers(git: &Git, tree: &Tree, policy: &Policy) -> Result<Option<Self>> {
         let paths = policy.approvals.files();
         let contents = git.read_all(paths.iter().map(|path| format!("{tree}:{path}")))?;
-        let mut found: Option<Self> = None;
+        let mut lines = Vec::new();
         for (path, content) in paths.iter().zip(contents) {
             match content {
-                Some(bytes) => {
-                    found.get_or_insert_default().lines.extend(Self::parse(path, &bytes)?.lines);
-                }
+                Some(bytes) => lines.extend(Self::parse(path, &bytes)?.lines),
                 // Falling back to unsigned approvals would make a typing slip loosen the rules.
                 None if policy.approvals.file.is_some() => {
                     return Err(hinted(
@@ -71,7 +69,7 @@ impl Signers {
                 None => {}
             }
         }
-        Ok(found)
+        Ok((!lines.is_empty()).then_some(Self { lines }))
     }
 
     /// Read a list. `file` is its name in messages.
@@ -94,10 +92,6 @@ impl Signers {
             },
         );
         Ok(Self { lines: lines.collect::<Result<_>>()? })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
     }
 
     /// Who signed `message`, or `None` unless it is a good signature by a listed key.
@@ -179,61 +173,4 @@ fn key_in(signature: &str) -> Option<Vec<u8>> {
 fn field(bytes: &[u8]) -> Option<&[u8]> {
     let (length, rest) = bytes.split_first_chunk()?;
     rest.get(..usize::try_from(u32::from_be_bytes(*length)).ok()?)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::path::Path;
-    use std::process::Command;
-
-    use super::*;
-    use crate::sign::Key;
-
-    fn key(folder: &Path, name: &str) -> (Key, String) {
-        let path = folder.join(name);
-        let args = ["-q", "-t", "ed25519", "-N", "", "-f"];
-        process::stdout(Command::new("ssh-keygen").args(args).arg(&path), b"").unwrap();
-        let public = std::fs::read_to_string(path.with_extension("pub")).unwrap();
-        (Key::File(path), public.trim().to_owned())
-    }
-
-    #[test]
-    fn only_a_listed_key_on_the_same_message_and_namespace_verifies() {
-        let folder = tempfile::tempdir().unwrap();
-        let ((listed, public), (unlisted, _)) = (key(folder.path(), "a"), key(folder.path(), "b"));
-        let list = format!(
-            "\u{feff}# People\r\n\r\nold@example.com namespaces=\"git\" {public}\r\na@example.com {public}\r\n"
-        );
-        let signers = Signers::parse("approvers", list.as_bytes()).unwrap();
-        let signature = listed.sign("one", b"text").unwrap();
-        let signer = signers.verify("one", b"text", &signature).unwrap().unwrap();
-        assert_eq!((signer.name.as_str(), signer.sole), ("a@example.com", true));
-        assert_eq!(signer.names, ["a@example.com", "old@example.com"]);
-        assert!(signers.verify("two", b"text", &signature).unwrap().is_none());
-        assert!(signers.verify("one", b"other", &signature).unwrap().is_none());
-        assert!(signers.verify("one", b"text", "nonsense").unwrap().is_none());
-        let stranger = unlisted.sign("one", b"text").unwrap();
-        assert!(signers.verify("one", b"text", &stranger).unwrap().is_none());
-    }
-
-    #[test]
-    fn a_certificate_signs_under_its_own_name_and_is_never_the_sole_approver() {
-        let folder = tempfile::tempdir().unwrap();
-        let ((_, authority), _) = (key(folder.path(), "ca"), key(folder.path(), "a"));
-        let args = ["-q", "-s", "ca", "-I", "id", "-n", "a@example.com", "a.pub"];
-        process::stdout(Command::new("ssh-keygen").current_dir(&folder).args(args), b"").unwrap();
-        let list = format!("*@example.com cert-authority {authority}");
-        let signature = Key::File(folder.path().join("a-cert.pub")).sign("one", b"text").unwrap();
-        let signers = Signers::parse("approvers", list.as_bytes()).unwrap();
-        let signer = signers.verify("one", b"text", &signature).unwrap().unwrap();
-        assert_eq!((signer.name.as_str(), signer.sole), ("a@example.com", false));
-    }
-
-    #[test]
-    fn a_key_without_its_holder_is_named_by_line() {
-        let folder = tempfile::tempdir().unwrap();
-        let list = format!("\n{}\n", key(folder.path(), "a").1);
-        let error = Signers::parse("approvers", list.as_bytes()).unwrap_err();
-        assert!(error.to_string().starts_with("approvers:2 "), "{error}");
-    }
 }

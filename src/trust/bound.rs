@@ -148,6 +148,7 @@ mod tests {
         }
         assert_eq!(clean_cases_needed([], 0.8), Some(19));
         assert_eq!(clean_cases_needed([], 0.0), Some(0));
+        assert_eq!(clean_cases_needed([], lower(record(19, 0))), Some(19));
         assert_eq!(clean_cases_needed(record(50, 0), 1.0), None);
     }
 }

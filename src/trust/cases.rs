@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::error::hinted;
 use crate::verdict::{Decision, Subject, Verdict};
 
-pub const MAX_BYTES: u64 = 256 << 20;
+pub const MAX_BYTES: usize = 256 << 20;
 const MILD_SEVERITIES: [&str; 4] = ["warn", "info", "harden", "nit"];
 const SHAPE: &str = r#"Nothing was recorded. Each line is one object, such as {"case_id": "a", "score": 0.9, "passed": true}."#;
 

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use tempfile::{NamedTempFile, PathPersistError, TempPath};
 
 use super::promotion::Promotion;
+use crate::escape;
 use crate::git::Git;
-use crate::report::escape;
 use crate::store::Store;
 
 /// Write `verdict` to a new file named for `now`, in `folder` or else under the git directory,

@@ -14,7 +14,7 @@ fn the_map_names_every_folder_of_the_source_and_nothing_that_is_gone() {
     for entry in root.join("src").read_dir().unwrap().map(Result::unwrap) {
         let name = format!("src/{}", entry.file_name().display());
         assert!(
-            entry.path().is_file() || named.contains(&name.as_str()),
+            entry.path().is_file() || named.iter().any(|it| it.trim_end_matches(".rs") == name),
             "{name} is not on the map"
         );
     }

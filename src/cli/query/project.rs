@@ -1,13 +1,12 @@
 //! The working tree's planning files, as the verbs read and write them.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use crate::disk::write_atomically;
+use crate::disk::{read_if_present, write_atomically};
 use crate::error::hinted;
 use crate::git::Git;
 use crate::planning::requirements;
@@ -36,10 +35,7 @@ impl Project {
     }
 
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        match fs::read(self.root.join(path)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).with_context(|| format!("cannot read {path}")),
-        }
+        read_if_present(&self.root.join(path))
     }
 
     /// A missing file is parsed as a blank one.
@@ -90,8 +86,7 @@ impl Project {
 fn root(folder: &Path, git: Option<&Git>) -> PathBuf {
     let within =
         folder.ancestors().take_while(|it| git.is_none_or(|git| it.starts_with(&git.root)));
-    let main =
-        git.filter(|git| git.common_dir.ends_with(".git")).and_then(|git| git.common_dir.parent());
+    let main = git.and_then(Git::main_checkout);
     let planned = within.chain(main).find(|it| it.join(".planning").is_dir());
     planned.or(git.map(|git| git.root.as_path())).unwrap_or(folder).to_owned()
 }

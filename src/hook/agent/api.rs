@@ -1,10 +1,12 @@
 //! Requests to GitHub's and GitLab's web interfaces, made with `gh api`, `glab api`, curl or wget.
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::forge::{Action, is_approval};
 use super::options::Options;
 use super::{UNKNOWN, is_known};
+use crate::prose::flatten;
 
 pub const VALUED: &str =
     "X method f raw-field F field H header input q jq t template hostname p preview cache R repo";
@@ -130,7 +132,7 @@ impl Request {
             return Some(Action::Approve);
         } else if self.path.ends_with("graphql") {
             let query = self.field("query")?;
-            if query.contains("/landgate approve") {
+            if flatten(&query).to_lowercase().contains("/landgate approve") {
                 return Some(Action::Approve);
             }
             return (query.contains("mutation") && MUTATIONS.iter().any(|it| query.contains(it)))
@@ -194,7 +196,7 @@ impl Request {
     }
 }
 
-/// A part of a URL with the escapes that names of refs and repositories need undone.
-fn decoded(text: &str) -> String {
-    text.replace("%2F", "/").replace("%2f", "/").replace("%20", " ")
+/// A part of a URL as the forge reads it.
+pub fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

@@ -9,6 +9,7 @@ use super::options::{Options, is_among};
 use super::state::{Paths, State};
 use super::world::{Head, Tip};
 use super::{Session, UNKNOWN, api, for_a_person};
+use crate::forge::command;
 use crate::hook::landing::short;
 use crate::sign::attestation::repository_path;
 
@@ -46,8 +47,10 @@ pub enum Action {
 
 pub const ONLY_A_PERSON: &str = "only a person approves a problem";
 
+/// Whether the check would take this for an approval, here or once it is pasted into a comment.
 pub fn is_approval(text: &str) -> bool {
-    text.lines().any(|line| line.trim_start().to_lowercase().starts_with("/landgate approve"))
+    let gives = |text: &str| !command::all_in(text).is_empty();
+    gives(text) || text.lines().any(|line| gives(line.trim_start()))
 }
 
 impl Session {
@@ -209,8 +212,7 @@ impl Session {
         {
             return Ok(());
         }
-        let path =
-            field(&["project_id"]).map(|it| it.replace("%2F", "/")).filter(|it| it.contains('/'));
+        let path = field(&["project_id"]).map(|it| api::decoded(&it)).filter(|it| it.contains('/'));
         self.act(state, repository.or(path).as_deref(), action)
     }
 

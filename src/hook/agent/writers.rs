@@ -1,14 +1,16 @@
 //! Programs that change the files named in their arguments.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use strum::IntoEnumIterator;
 
 use super::builtins::substituted;
 use super::files::{Edit, matches};
 use super::options::Options;
 use super::state::{Flow, Paths, State};
 use super::{Session, UNKNOWN, event};
+use crate::hook::host::Host;
 use crate::policy::enforcement::wildcard;
 
 /// How far `find` is followed. The guarded files lie within three levels of a working tree's top.
@@ -195,11 +197,8 @@ impl Session {
 }
 
 /// The gate's hook and settings files at or below a folder.
-fn guarded_below(root: &Path) -> Vec<std::path::PathBuf> {
-    use strum::IntoEnumIterator;
-    let names = crate::hook::host::Host::iter()
-        .map(crate::hook::host::Host::settings)
-        .chain([".git/hooks/pre-push", ".husky/pre-push"]);
+fn guarded_below(root: &Path) -> Vec<PathBuf> {
+    let names = Host::iter().map(Host::settings).chain([".git/hooks/pre-push", ".husky/pre-push"]);
     let names: Vec<&str> = names.collect();
     let files = root
         .ancestors()

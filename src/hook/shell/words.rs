@@ -2,6 +2,10 @@
 
 use super::{Error, Node, Parser, Part, Word, ends_word, is_name_char};
 
+/// The end of arithmetic is sought no further, or a line of unclosed ones would take quadratic time.
+/// What is longer is read as subshells, which hides no command.
+const MAX_SUM: usize = 512;
+
 impl Parser<'_> {
     /// The word that begins here, if one does.
     pub(super) fn word(&mut self) -> Result<Option<Word>, Error> {
@@ -157,7 +161,7 @@ impl Parser<'_> {
     pub(super) fn arithmetic(&mut self) -> Result<Option<Part>, Error> {
         let Some(inside) = self.rest().strip_prefix("((") else { return Ok(None) };
         let mut open = 1_usize;
-        let end = inside.find(|c| {
+        let end = inside[..inside.floor_char_boundary(MAX_SUM)].find(|c| {
             open = open + usize::from(c == '(') - usize::from(c == ')');
             open == 0
         });

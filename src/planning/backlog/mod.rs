@@ -10,10 +10,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::diff::{Diff, Key};
 use super::files::{File, Format};
 use super::grade::SecurityCategories;
-use super::text::{excerpt, fold};
+use super::text::{as_seen, fold};
 use crate::change::Change;
 use crate::git::Git;
 use crate::policy::planning::Strength;
+use crate::prose::excerpt;
 use crate::verdict::{CheckName, Level, Problem, Reason};
 pub use parse::parse;
 
@@ -44,7 +45,7 @@ pub enum Class {
 impl Class {
     /// The class of a row with this severity or category.
     pub fn of(label: &str, categories: &SecurityCategories) -> Self {
-        let folded = fold(label);
+        let folded = fold(&as_seen(label));
         let has = |words: &[&str]| folded.split(' ').any(|word| words.contains(&word));
         if has(&["sec", "security"]) || categories.include(label) {
             Self::Security

@@ -324,6 +324,7 @@ mod tests {
             "## Open\n| ID | Sev | Category |\n|-|-|-|\n| B-1 | low | XSS |",
             "## Open\n\n## Later\n@| B-1 | SEC | a | b | - |",
             "@| B-1 | SEC | a | b | - |",
+            "## Open\n@| B-1 | ＳＥＣ | a | b | - |",
             "## Open\n* **B-1** (SEC) b",
             "## Open\n- [ ] Security: b",
         ] {

@@ -51,9 +51,7 @@ impl Layout {
                 // Rows with no header and a line of dashes below them would be one long heading.
                 Event::Start(Tag::Heading { level, .. }) if !holds_rows(source) => {
                     let line = line_of(range.start);
-                    let section = line + 1..usize::MAX;
-                    heading =
-                        Some(Heading { line, level: level as usize, text: String::new(), section });
+                    heading = Some(Heading { line, level: level as usize, text: String::new() });
                 }
                 Event::Text(part) | Event::Code(part) => {
                     if let Some(heading) = &mut heading {
@@ -64,7 +62,6 @@ impl Layout {
                 _ => {}
             }
         }
-        close_sections(&mut headings);
         Ok(Self { visible: blank_out(text, &hidden), headings, tables })
     }
 
@@ -88,17 +85,6 @@ fn holds_rows(source: &str) -> bool {
 
 fn holds_entries(source: &str) -> bool {
     holds_rows(source) || source.lines().any(|line| bullet(unquoted(line)).is_some())
-}
-
-fn close_sections(headings: &mut [Heading]) {
-    let mut open: Vec<usize> = Vec::new();
-    for index in 0..headings.len() {
-        let Heading { level, line, .. } = headings[index];
-        while let Some(outer) = open.pop_if(|outer| headings[*outer].level >= level) {
-            headings[outer].section.end = line;
-        }
-        open.push(index);
-    }
 }
 
 fn blank_out(text: &str, hidden: &[Range<usize>]) -> String {

@@ -8,8 +8,6 @@ mod layout;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
 use pulldown_cmark::{Event, Options, Parser, TagEnd};
 
 use super::text::{Unreadable, decode};
@@ -31,8 +29,6 @@ pub struct Heading {
     pub line: usize,
     pub level: usize,
     pub text: String,
-    /// The lines below it, up to the next heading of its level or a higher one.
-    pub section: Range<usize>,
 }
 
 /// A header with the rows below it. Blank lines and prose do not end a table; a heading or
@@ -131,12 +127,6 @@ impl Document {
             item.content = Inline::new(&item.content.raw);
         }
         Ok(Self { headings: layout.headings, ..document })
-    }
-
-    /// The headings whose sections hold `line`, innermost first.
-    pub fn headings_over(&self, line: usize) -> impl Iterator<Item = &Heading> {
-        let above = &self.headings[..self.headings.partition_point(|it| it.line < line)];
-        above.iter().rev().filter(move |heading| heading.section.contains(&line))
     }
 }
 

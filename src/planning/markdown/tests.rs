@@ -87,14 +87,6 @@ fn boxes_are_read_under_any_bullet() {
 }
 
 #[test]
-fn a_section_runs_to_the_next_heading_of_its_level() {
-    let document = Document::parse("# A\n## **B**\n### C\nx\n\nD\n---\ny\n").unwrap();
-    let over = |line| document.headings_over(line).map(|it| &*it.text).collect::<Vec<_>>();
-    assert_eq!(over(4), ["C", "B", "A"]);
-    assert_eq!(over(8), ["D", "A"]);
-}
-
-#[test]
 fn no_row_outside_a_sample_is_ever_dropped() {
     let noise =
         ["", "# H", "é text", "|---|---|", "- [x] a", "> q", "---", "<div>", "| |", "a | b", "==="];

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::{problems, prose, tag};
 use crate::change::Role;
+use crate::escape::html;
 use crate::report::diff::{self, Row};
-use crate::report::escape::html;
 use crate::report::sources::Content;
 use crate::report::{Report, words};
 use crate::verdict::{FileReport, Mutant, MutantStatus, Problem};

@@ -8,8 +8,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::escape::html;
 use super::{Report, words};
+use crate::escape::html;
 use crate::verdict::{Decision, Level, Mutation, Verdict};
 
 const STYLE: &str = include_str!("style.css");

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::changes::Lines;
 use super::{output, prose, tag};
-use crate::report::escape::html;
+use crate::escape::html;
 use crate::report::{Report, diff, words};
 use crate::verdict::{Decision, Expectation, Mutant, Problem};
 

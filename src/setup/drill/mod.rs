@@ -12,9 +12,9 @@ use strum::IntoEnumIterator;
 
 use crate::change::Target;
 use crate::error::hinted;
+use crate::escape;
 use crate::git::Git;
 use crate::policy::{self, Policy};
-use crate::report::escape;
 use crate::terminal;
 use crate::verdict::{CheckName, Decision, Level, Problem, Reason, Verdict};
 use scratch::Scratch;

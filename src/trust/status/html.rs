@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{HEADINGS, Status};
-use crate::report::escape::html;
+use crate::escape::html;
 use crate::trust::bound;
 use crate::trust::ledger::Ledger;
 use crate::trust::record::{Batch, Record};

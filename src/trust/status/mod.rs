@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::promotion::{self, Standard};
 use super::record::Record;
 use crate::policy::trust::Trust;
+use crate::prose::count;
 use crate::terminal::plain;
 
 const HEADINGS: [&str; 7] = ["class", "cases", "passed", "bound", "tier", "next", "needs"];
@@ -112,8 +113,7 @@ impl Standing {
             (_, None) if self.blocked.is_some() => "blocked".to_owned(),
             (_, None) => "out of reach".to_owned(),
             (_, Some(0)) => "a person's approval".to_owned(),
-            (_, Some(1)) => "1 more clean case".to_owned(),
-            (_, Some(more)) => format!("{more} more clean cases"),
+            (_, Some(more)) => count(more, "more clean case"),
         };
         [
             self.task_class.clone(),

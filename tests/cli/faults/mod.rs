@@ -3,6 +3,7 @@
 mod limits;
 mod machine;
 mod repositories;
+mod seeds;
 mod shards;
 mod unruly;
 mod unsteady;

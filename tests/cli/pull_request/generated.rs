@@ -7,8 +7,8 @@ use std::path::Path;
 
 use clap::{Command, CommandFactory};
 use landgate::cli::Cli;
+use landgate::escape;
 use landgate::policy::Policy;
-use landgate::report::escape;
 use landgate::verdict::Verdict;
 
 use super::ROOT;
