@@ -74,8 +74,8 @@ impl Scratch {
         command.args(["--base", self.base.as_str(), "--head", head.as_str()]);
         command.current_dir(&self.checkout);
         command.env("GIT_DIR", &self.git.git_dir).env("GIT_WORK_TREE", &self.checkout);
-        // A plant is no part of any pull request, so it gets no approvals and writes no annotations.
-        command.env_remove("GITHUB_ACTIONS").env_remove("GITLAB_CI");
+        // A plant is no part of any pull request, so the forge is not asked for approvals.
+        command.env_remove("GITHUB_REF").env_remove("CI_MERGE_REQUEST_IID");
         let output = process::capture(&mut command, b"")?;
         serde_json::from_slice(&output.stdout).with_context(|| {
             format!("`landgate check` gave no verdict: {}", output.stderr.trim().as_bstr())

@@ -23,7 +23,13 @@ fn the_drill_catches_a_plant_for_every_check_and_touches_nothing() {
     let repo = project();
     let state = || repo.sh("find . -type f | sort | xargs cksum");
     let before = state();
-    let ran = drill(&repo);
+    // In a pull request's job, with a `curl` that leaves a trace if the forge is asked.
+    repo.sh(
+        "mkdir ../bin; printf '#!/bin/sh\\ntouch ~/repo/asked' > ../bin/curl; chmod +x ../bin/curl",
+    );
+    let job = "PATH=~/bin:$PATH GITHUB_REF=refs/pull/1/merge GITHUB_REPOSITORY=acme/shop GH_TOKEN=none \
+        GITHUB_API_URL=none GITHUB_GRAPHQL_URL=none landgate doctor --drill";
+    let ran = Ran::of(repo.command("sh").args(["-c", job]), "");
     let all = "tests tamper red-green mutation policy requirements findings backlog coordination conformance";
     assert_eq!((ran.code, &*checks(&ran, "caught")), (0, all), "{ran:#?}");
     assert_eq!(state(), before);
