@@ -16,6 +16,7 @@ use crate::trust::tiers::Tiers;
 const MAX_POINTS: usize = 60;
 const WIDTH: f64 = 600.0;
 const HEIGHT: f64 = 200.0;
+const LINE_HEIGHT: f64 = 12.0;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -36,6 +37,7 @@ polyline { fill: none; stroke: #2f7de1; stroke-width: 2 }
 circle { fill: #2f7de1 }
 </style>
 <h1>Trust tiers</h1>
+<p>The bound is a 95% lower confidence bound on the mean score. Each plot follows it case by case.</p>
 "#;
 
 /// The bound as it stood after some result.
@@ -103,12 +105,15 @@ fn plot(page: &mut String, points: &[Point], tiers: &Tiers) -> Result<()> {
         writeln!(page, r#"<line class="grid" x2="{WIDTH}" y1="{y}" y2="{y}"/>"#)?;
         writeln!(page, r#"<text x="-8" y="{y}" dy="4" text-anchor="end">{value}</text>"#)?;
     }
-    for tier in &tiers.ladder {
+    // The names of close thresholds move down, so that none covers another.
+    let mut place = f64::MIN;
+    for tier in tiers.ladder.iter().rev() {
         let (y, name) = (height(tier.threshold), html(&tier.name));
+        place = (HEIGHT * (1.0 - tier.threshold)).max(place + LINE_HEIGHT);
         writeln!(page, r#"<line class="threshold" x2="{WIDTH}" y1="{y}" y2="{y}"/>"#)?;
         writeln!(
             page,
-            r#"<text x="{WIDTH}" dx="8" y="{y}" dy="4">{name} {}</text>"#,
+            r#"<text x="{WIDTH}" dx="8" y="{place:.1}" dy="4">{name} {}</text>"#,
             tier.threshold
         )?;
     }

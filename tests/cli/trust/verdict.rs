@@ -189,12 +189,13 @@ fn the_status_shows_every_class_and_what_its_next_tier_needs() {
 
 #[test]
 fn the_page_plots_the_bound_against_the_thresholds_and_keeps_names_as_text() {
-    let repo = repo();
+    let repo = Repo::new(&[(TIERS_FILE, &TIERS.replace("0.7", "0.79"))]);
     ok(trust_in(&repo, ".", "record --task-class <script>&x -", &cases(0..19, true)));
     let page = ok(trust(&repo, "status --format html"));
     assert!(!page.contains("<script") && page.contains("<h2>&lt;script&gt;&amp;x</h2>"));
     assert_eq!(page.matches("<circle").count(), 19);
-    for part in ["case 10: 0.660719", " 600.0,39.6\"/>", "y=\"40.0\" dy=\"4\">silver 0.8"] {
+    let names_apart = ["y=\"40.0\" dy=\"4\">silver 0.8", "y=\"52.0\" dy=\"4\">bronze 0.79"];
+    for part in ["case 10: 0.660719", " 600.0,39.6\"/>"].iter().chain(&names_apart) {
         assert!(page.contains(part), "{part}: {page}");
     }
 }
