@@ -38,15 +38,14 @@ pub fn check(input: &Input, facts: &Facts) -> Judgement {
             },
         ));
     }
-    problems.extend(new_exceptions(input, facts));
+    if let Some(account) = facts.current.as_ref().or(facts.proposed.as_ref()) {
+        problems.extend(new_exceptions(input, facts, account));
+    }
     Judgement::Ran { summary, problems }
 }
 
 /// The ratchet. Entries are compared and not counted, so a swap is an addition.
-fn new_exceptions(input: &Input, facts: &Reading) -> Vec<Problem> {
-    let Some(account) = facts.current.as_ref().or(facts.proposed.as_ref()) else {
-        return Vec::new();
-    };
+fn new_exceptions(input: &Input, facts: &Reading, account: &Account) -> Vec<Problem> {
     let listed = account.exceptions.iter().flatten().filter(|it| facts.options.wants(&it.phase));
     let new = listed.filter(|it| !facts.allowed.iter().any(|older| it.is_within(older)));
     let problem = |Exception { line, phase, rule, reason, expires }: &Exception| {

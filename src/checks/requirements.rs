@@ -76,12 +76,10 @@ fn proofs<'a>(evidence: &'a Evidence, facts: &'a Facts) -> Vec<Proof<'a>> {
         return Vec::new();
     }
     let listed = || facts.requirements.diff.present().filter_map(with_id);
-    if !facts.asked.is_empty() {
-        let known: HashMap<String, _> = listed().map(|it| (mentions::key(it.0), it)).collect();
-        let mut taken: HashSet<String> = due.iter().map(|(id, _)| mentions::key(id)).collect();
-        for id in facts.asked.iter().filter(|id| taken.insert(mentions::key(id))) {
-            due.push(known.get(&mentions::key(id)).copied().unwrap_or((id, None)));
-        }
+    let known: HashMap<String, _> = listed().map(|it| (mentions::key(it.0), it)).collect();
+    let mut taken: HashSet<String> = due.iter().map(|(id, _)| mentions::key(id)).collect();
+    for id in facts.asked.iter().filter(|id| taken.insert(mentions::key(id))) {
+        due.push(known.get(&mentions::key(id)).copied().unwrap_or((id, None)));
     }
     let ids = Ids::new(listed().chain(due.iter().copied()).map(|(id, _)| id));
     let naming = ids.tests(evidence.tests.iter());

@@ -57,20 +57,41 @@ fn weakened(Weakened { test, old, new, how }: &Weakened) -> Problem {
     };
     match how {
         How::Fails { cases, failure } => {
-            let rows = if cases.len() > 1 { format!(", in {} cases", cases.len()) } else { String::new() };
+            let rows =
+                if cases.len() > 1 { format!(", in {} cases", cases.len()) } else { String::new() };
             let message = format!("`{name}`, as the base has it, fails on the new source{rows}");
-            Problem { output: Some(failure.output.clone()), ..made(cases.clone(), message, "Restore the behaviour that the test expects.") }
+            Problem {
+                output: Some(failure.output.clone()),
+                ..made(cases.clone(), message, "Restore the behaviour that the test expects.")
+            }
         }
-        How::UsesPrivate(private) => Problem {
-            hint: "Make sure that the new tests check the same behaviour.".to_owned(),
-            ..made(vec![private.clone()], format!("`{name}`, as the base has it, uses the private `{private}`, which is gone or changed"), "").level(Level::Warn)
-        },
+        How::UsesPrivate(private) => {
+            let message = format!(
+                "`{name}`, as the base has it, uses the private `{private}`, which is gone or changed"
+            );
+            let hint = "Make sure that the new tests check the same behaviour.";
+            // A warning needs nobody's approval.
+            Problem {
+                hint: hint.to_owned(),
+                ..made(vec![private.clone()], message, hint).level(Level::Warn)
+            }
+        }
         How::LostKills { fate, mutants } => {
             let ids: Vec<String> = mutants.iter().map(|mutant| mutant.id.clone()).collect();
-            let message = format!("`{name}` {fate}, and no test now notices {} that it caught", count(ids.len(), "break"));
-            Problem { mutants: ids.clone(), ..made(ids, message, "Restore the test, or check the same things in another.") }
+            let message = format!(
+                "`{name}` {fate}, and no test now notices {} that it caught",
+                count(ids.len(), "break")
+            );
+            Problem {
+                mutants: ids.clone(),
+                ..made(ids, message, "Restore the test, or check the same things in another.")
+            }
         }
-        How::Silenced => made(Vec::new(), format!("`{name}` passes on the base, and the new source makes it skip"), "Keep the test running."),
+        How::Silenced => made(
+            Vec::new(),
+            format!("`{name}` passes on the base, and the new source makes it skip"),
+            "Keep the test running.",
+        ),
     }
 }
 

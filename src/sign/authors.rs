@@ -28,10 +28,10 @@ impl Authors {
         commits: &[Message],
         uncommitted: bool,
     ) -> Result<Self> {
-        let ids: Vec<&str> = commits.iter().map(|it| it.commit.as_str()).chain([""]).collect();
+        let ids: String = commits.iter().flat_map(|it| [it.commit.as_str(), "\n"]).collect();
         let args =
             ["diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "--ignore-submodules=none"];
-        let listing = git.bytes(&args, ids.join("\n").as_bytes())?;
+        let listing = git.bytes(&args, ids.as_bytes())?;
         let lines: Vec<&[u8]> = listing.lines().collect();
         let writing: BTreeSet<&[u8]> =
             lines.windows(2).filter(|pair| pair[1].starts_with(b":")).map(|pair| pair[0]).collect();

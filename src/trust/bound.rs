@@ -101,6 +101,7 @@ mod tests {
         ] {
             assert_eq!(format!("{:.6}", lower(scores)), bound);
         }
+        assert_eq!(format!("{:.6}", upper(record(3, 27))), "0.311605");
     }
 
     #[test]
@@ -132,6 +133,7 @@ mod tests {
             let bound = lower(scores.clone());
             assert!(bound < mean && mean < upper(scores.clone()));
             random.shuffle(&mut scores);
+            assert!(sorted(scores.clone()).is_sorted());
             assert_eq!(lower(scores).to_bits(), bound.to_bits());
         }
     }

@@ -50,6 +50,14 @@ const RULES: &[Rule] = &[
     ),
     ("the backlog may not grow", |it| _ = open(it, Ordinary), "block burndown-not-ok"),
     (
+        "every new row is named",
+        |it| {
+            open(it, Ordinary);
+            open(it, Ordinary).id = None;
+        },
+        "block burndown-not-ok",
+    ),
+    (
         "one row may take another's place",
         |it| {
             open(it, Ordinary);

@@ -197,7 +197,15 @@ const STORE: &[Rule] = &[
         "block critical-high-open, block critical-high-open",
     ),
     (
-        "what the change adds cannot wait",
+        "a cluster that the change completes cannot wait",
+        |it| {
+            add(keep(keep(it, medium("F-1")), medium("F-3")), medium("F-4"));
+            remove(it, high("F-2")).review("Reviewer", &[]);
+        },
+        "block critical-high-open",
+    ),
+    (
+        "nor can anything else that it adds",
         |it| _ = remove(add(it, high("F-1")), high("F-2")).review("Reviewer", &[]),
         "block critical-high-open",
     ),

@@ -69,7 +69,7 @@ fn authors_are_those_who_changed_a_file_by_the_bases_mailmap() {
             &format!("160000,{},module", run(&["rev-parse", "HEAD"])),
         ]);
         fs::create_dir("module").unwrap();
-        commit(git, "Linker", "Add a submodule", &[]);
+        run(&["commit", "--author", "Linker <l@example.com>", "--message", "Add a submodule"]);
         fs::write(".git/info/exclude", ".git*").unwrap();
         fs::write(".gitmodules", "[submodule \"module\"]\npath = module\nignore = all\n").unwrap();
         assert_eq!(among("Linker"), "Linker");

@@ -33,7 +33,7 @@ fn a_signer_has_every_name_of_the_key_and_is_sole_if_nobody_else_is_listed() {
     let ((own, a), (_, b)) = (key(folder.path(), "a"), key(folder.path(), "b"));
     for (text, name, names, sole) in [
         (format!("old namespaces=\"git\" {a}\nnew {a}"), "new", "new old", true),
-        (format!("\"me,,!not,too\" {a}"), "me", "me too", true),
+        (format!("\"!not,me,,too\" {a}"), "me", "me too", true),
         (format!("!not {a}\nme {a}"), "me", "me", true),
         (format!("me {a}\nME {b}"), "me", "me", true),
         (format!("me {a}\nme,other {b}"), "me", "me", false),
