@@ -15,7 +15,7 @@ pub struct Syntax {
 }
 
 /// A quote with no partner this near is plain text. Looking further would take quadratic time.
-const MAX_SHORT_STRING: usize = 1000;
+const MAX_SHORT_STRING: usize = 500;
 const QUOTES: &[&str] = &["\"", "'"];
 const SLASHES: &[Pair] = &[("//", "\n"), ("/*", "*/")];
 

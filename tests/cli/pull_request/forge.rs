@@ -236,6 +236,14 @@ fn a_failure_of_any_request_approves_nothing() {
 }
 
 #[test]
+fn a_discussion_past_its_limit_approves_nothing() {
+    let change = Blocked::under("");
+    let comments = vec![comment("reviewer", &change.approve); 201];
+    let (url, _) = serve(move |request, _| github(request, &comments, &[]));
+    assert_blocked(&change.check(&url, &[]), "more than 100 pages");
+}
+
+#[test]
 fn a_short_rate_limit_is_waited_out() {
     let change = Blocked::under("");
     let comments = [comment("reviewer", &change.approve)];
