@@ -14,12 +14,12 @@ use crate::error::hinted;
 use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::{Form, Item, ItemRole, Span, blanked, contains, words};
 use crate::lang::runner::{
-    BuildError, Case, Observed, Opened, Project, Side, Stage, Suite, Survey, Workshop,
+    BuildError, Case, Observed, Opened, Pick, Project, Side, Stage, Suite, Survey, Workshop,
 };
 use crate::lang::switch::Reach;
 use crate::lang::{self, Language};
 use crate::path::is_within;
-use crate::process::without_values;
+use crate::process::{trace, without_values};
 use crate::sandbox::{Content, Overlay};
 use crate::terminal::Progress;
 use crate::verdict::{MutantStatus, Red};
@@ -68,21 +68,41 @@ pub struct Bench<'a> {
     pub instrumented: BTreeMap<String, Instrumented>,
 }
 
+/// A project's index, its suite, and whether its slow tests are meant or its quick ones.
+pub type Part<'a> = (usize, &'a dyn Suite, bool);
+
 impl Bench<'_> {
+    /// The quick tests of each project, and then the slow ones.
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = Part<'_>> {
+        [false, true].into_iter().flat_map(|slow| {
+            let suites = self.suites.iter().enumerate();
+            suites.filter_map(move |(project, it)| {
+                Some((project, it.as_deref()? as &dyn Suite, slow))
+            })
+        })
+    }
+
     /// Run the picked tests of every project, slow ones included.
-    pub fn survey(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    pub fn survey(&self, pick: Pick) -> Result<Survey> {
         let mut all = Survey {
             tests: self.pruned.iter().filter(|test| pick(&test.case)).cloned().collect(),
             ..Survey::default()
         };
-        for suite in self.suites.iter().flatten() {
-            for survey in [suite.survey(pick)?, suite.survey_slow(pick)?] {
-                all.tests.extend(survey.tests);
-                all.unfinished = all.unfinished.or(survey.unfinished);
-            }
+        for (_, suite, slow) in self.parts() {
+            let part = survey(suite, slow, pick)?;
+            all.tests.extend(part.tests);
+            all.unfinished = all.unfinished.or(part.unfinished);
         }
         Ok(all)
     }
+}
+
+/// Run the picked tests among a suite's quick or its slow ones.
+pub fn survey(suite: &dyn Suite, slow: bool, pick: Pick) -> Result<Survey> {
+    trace::timed(
+        || if slow { suite.survey_slow(pick) } else { suite.survey(pick) },
+        |survey| format!("survey\t{} tests", survey.as_ref().map_or(0, |it| it.tests.len())),
+    )
 }
 
 /// The tests that are blanked, by their file and their place among its items, with the error.
@@ -142,7 +162,9 @@ impl Group<'_> {
             let mut suites = Vec::new();
             errors.clear();
             for project in projects {
-                match project.map(|project| project.runner.open(&stage)).transpose()? {
+                let open = || project.map(|project| project.runner.open(&stage)).transpose();
+                match trace::timed(open, |_| format!("build\t{side}, {} forks", plan.sites.len()))?
+                {
                     Some(Opened::Broken(found)) => errors.extend(found),
                     Some(Opened::Ready(suite)) => suites.push(Some(suite)),
                     None => suites.push(None),
@@ -175,7 +197,11 @@ impl Group<'_> {
 
     pub fn lay(&self, side: Side, overlay: &Overlay) -> Result<PathBuf> {
         let dialect = self.language.dialect();
-        self.workshop.sandbox.lay(&format!("{}-{side}", dialect.name), overlay, dialect.kept)
+        let name = format!("{}-{side}", dialect.name);
+        trace::timed(
+            || self.workshop.sandbox.lay(&name, overlay, dialect.kept),
+            |_| format!("copy\t{name}"),
+        )
     }
 
     /// False for a project that the change adds, on a side that has none of its source.
@@ -194,14 +220,9 @@ impl Group<'_> {
 
     /// The text that `overlay` gives a file, and its items.
     fn items(&self, overlay: &Overlay, path: &str) -> Result<(String, Vec<Item>)> {
-        let Workshop { git, policy, .. } = self.workshop;
+        let policy = self.workshop.policy;
         let text = match overlay.get(path) {
-            Some(Content::Text(text)) => text.clone(),
-            Some(Content::Stored(entry)) => String::from_utf8_lossy(
-                &git.read_all([&entry.blob])?.pop().flatten().unwrap_or_default(),
-            )
-            .into_owned(),
-            Some(Content::Absent | Content::CopyOf(_)) => String::new(),
+            Some(content) => self.workshop.text_of(content)?,
             None => self.workshop.read(&[path.to_owned()])?.concat(),
         };
         let outline = lang::of(policy, path).and_then(|language| {

@@ -95,7 +95,7 @@ impl<'a> Stream<'a> {
             |(function, name)| Self { source, outline, function, name, tokens: Vec::new() };
         let mut streams: Vec<Self> = names.chain([(None, "")]).map(stream).collect();
         let owners = Owners::of(outline);
-        for token in source_tokens(outline) {
+        for token in outline.source_tokens() {
             match owners.at(&token.span) {
                 // Leaving its name out lets a renamed function be known again.
                 Some(index) if outline.functions[index].name_span == token.span => {}
@@ -111,37 +111,6 @@ impl<'a> Stream<'a> {
     fn values(&self) -> Vec<u64> {
         self.tokens.iter().map(|token| token.value).collect()
     }
-}
-
-pub fn source_tokens(outline: &Outline) -> impl Iterator<Item = &Token> {
-    let tests = Spans::new(outline.inline_tests.iter().cloned());
-    outline.tokens.iter().filter(move |token| !tests.cover(&token.span))
-}
-
-/// Whether a source file differs in more than comments, layout, erased types and its inline tests.
-pub fn differs(file: &File) -> bool {
-    let values = |source: &Option<Arc<Source>>| match source.as_deref() {
-        Some(Source { outline: Some(outline), .. }) if outline.errors.is_empty() => {
-            source_tokens(outline).map(|token| token.value).collect()
-        }
-        Some(source) => source
-            .text
-            .lines()
-            .filter(|line| is_code_line(line))
-            .map(crate::lang::outline::hash)
-            .collect(),
-        None => Vec::new(),
-    };
-    let (old, new): (Vec<u64>, Vec<u64>) = (values(&file.old), values(&file.new));
-    old != new || !new.is_empty() && file.old_path() != Some(file.path())
-}
-
-/// For text without a grammar: neither blank nor, by its first signs, a comment.
-pub fn is_code_line(line: &str) -> bool {
-    let line = line.trim();
-    !line.is_empty()
-        && !matches!(line, "#" | "*")
-        && !["# ", "//", "/*", "* ", "*/", "-- "].iter().any(|mark| line.starts_with(mark))
 }
 
 pub fn hunks<T: std::hash::Hash + Eq + Default>(

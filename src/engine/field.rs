@@ -14,13 +14,15 @@ use anyhow::{Result, bail};
 use crate::evidence::Outcome;
 use crate::lang::runner::{Case, Ending, Observed, Suite, Survey, Trial};
 use crate::lang::switch::Setting;
-use crate::process::pool;
+use crate::process::{pool, trace};
 use crate::sandbox::Sandbox;
 use crate::verdict::Red;
 
 /// How many times its usual hits or time a test may take, at first and when that is confirmed.
 const ALLOWANCE: [u32; 2] = [10, 100];
 const TIME_ALLOWANCE: [u32; 2] = [5, 15];
+/// Running such a test twice more costs less than a new process for it.
+const QUICK: Duration = Duration::from_millis(3);
 const TIME_FLOOR: Duration = Duration::from_millis(400);
 
 pub struct Field<'a> {
@@ -85,19 +87,8 @@ impl<'a> Field<'a> {
                 .iter()
                 .for_each(|&site| by_site.entry(site).or_default().push(test));
         }
-        // The rows of one table tend to agree, so each test function gets its turn before any has two.
-        for reaching in by_site.values_mut() {
-            let mut turns: HashMap<(&str, &str), usize> = HashMap::new();
-            let turn = |test: usize| {
-                *turns
-                    .entry((&tests[test].case.path, &tests[test].case.name))
-                    .and_modify(|turn| *turn += 1)
-                    .or_default()
-            };
-            let mut order: Vec<(usize, usize)> =
-                reaching.iter().copied().map(turn).zip(reaching.iter().copied()).collect();
-            order.sort_by_key(|&(turn, test)| (is_slow(&tests[test]), turn));
-            *reaching = order.into_iter().map(|(_, test)| test).collect();
+        for order in by_site.values_mut().chain([&mut ranked]) {
+            take_turns(tests, order);
         }
         let standing = tests.iter().map(|_| Standing::default()).collect();
         Self {
@@ -121,9 +112,7 @@ impl<'a> Field<'a> {
     /// The tests that could notice a mutant at `site`, or anywhere if that is unknown.
     pub fn hunters(&self, site: Option<u32>) -> Vec<usize> {
         let mut tests = site.and_then(|site| self.by_site.get(&site)).cloned().unwrap_or_default();
-        if site.is_none_or(|site| {
-            self.survey.at_load.contains(&site) || self.survey.shared.contains(&site)
-        }) {
+        if site.is_none_or(|site| self.is_at_load(site) || self.survey.shared.contains(&site)) {
             let others = self.ranked.iter().filter(|&&test| {
                 site.is_none_or(|site| !self.survey.tests[test].reach.sites.contains(&site))
             });
@@ -133,12 +122,28 @@ impl<'a> Field<'a> {
         tests
     }
 
+    /// Tell the suite how long `jobs` workers may run tests for a mutant at each of `sites`.
+    pub fn expect(&self, sites: impl Iterator<Item = u32>, jobs: usize) -> Result<()> {
+        let work = |site| {
+            let hunters = self.hunters(Some(site));
+            let took = |&test: &usize| self.survey.tests[test].took.saturating_sub(2 * QUICK);
+            // A kill costs about the first test twice, and a fifth or so run on to the last.
+            2 * hunters.first().map(took).unwrap_or_default()
+                + hunters.iter().map(took).sum::<Duration>() / 5
+        };
+        self.suite.expect(sites.map(work).sum::<Duration>() / u32::try_from(jobs.max(1))?)
+    }
+
     /// The first of `tests` that can be believed to kill the mutant.
     pub fn killer(&self, quarry: Quarry, mut tests: Vec<usize>) -> Result<Option<Killer>> {
         while !tests.is_empty() {
             let (position, hung) = match self.trial(quarry, &tests, 0)? {
                 Ending::Passed => break,
                 Ending::Broken(why) => bail!("the test runner failed while a mutant was on: {why}"),
+                Ending::Repeated { test, failure } => {
+                    let by_assertion = failure.kind == Red::Assertion;
+                    return Ok(Some(Killer { test: tests[test], by_assertion, careful: false }));
+                }
                 Ending::Failed { test, ref failure, .. } => (test, failure.kind == Red::Error),
                 Ending::TimedOut { test, .. } => (test, true),
             };
@@ -230,7 +235,9 @@ impl<'a> Field<'a> {
                 tests.iter().copied().filter(|&test| !self.is_suspect(test)).collect();
             while !left.is_empty() {
                 match self.run(self.suite, Setting::default(), &left, false, 1)? {
-                    Ending::Failed { test, .. } | Ending::TimedOut { test, .. } => {
+                    Ending::Failed { test, .. }
+                    | Ending::Repeated { test, .. }
+                    | Ending::TimedOut { test, .. } => {
                         if self.loses_files()? {
                             break;
                         }
@@ -273,25 +280,45 @@ impl<'a> Field<'a> {
     ) -> Result<Ending> {
         let cases: Vec<&Case> = tests.iter().map(|&test| &self.survey.tests[test].case).collect();
         let usual: Duration = tests.iter().map(|&test| self.survey.tests[test].took).sum();
+        let can_switch_off = setting.arm != 0 && round == 0 && !fresh;
+        let repeatable = if can_switch_off { self.repeatable(tests) } else { Vec::new() };
         let trial = Trial {
             setting,
             tests: &cases,
             fresh,
+            repeatable: &repeatable,
             timeout: (usual + TIME_FLOOR) * TIME_ALLOWANCE[round],
         };
+        let run = || trace::timed(|| suite.trial(&trial), |ending| describe(&trial, round, ending));
         if tests.iter().any(|&test| self.is_suspect(test)) {
             let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
             if self.lost_files.load(Ordering::Relaxed) {
                 self.sandbox.mend()?;
             }
-            return suite.trial(&trial);
+            return run();
         }
         let _beside_others = self.floor.read().unwrap_or_else(PoisonError::into_inner);
-        suite.trial(&trial)
+        run()
+    }
+
+    /// The positions of the quick tests that follow only tests which the suite too runs before them.
+    /// What another order leaves behind could fake a kill.
+    fn repeatable(&self, tests: &[usize]) -> Vec<usize> {
+        let mut latest = 0;
+        let can_repeat = |&position: &usize| {
+            let test = tests[position];
+            latest = latest.max(test);
+            latest == test && self.survey.tests[test].took < QUICK && !self.is_suspect(test)
+        };
+        (0..tests.len()).filter(can_repeat).collect()
     }
 
     fn is_fresh(&self, quarry: Quarry) -> bool {
-        quarry.switch.is_some_and(|(site, _)| self.survey.at_load.contains(&site))
+        quarry.switch.is_some_and(|(site, _)| self.is_at_load(site))
+    }
+
+    pub fn is_at_load(&self, site: u32) -> bool {
+        self.survey.at_load.contains(&site)
     }
 
     fn suspect(&self, test: usize) {
@@ -313,7 +340,38 @@ impl<'a> Field<'a> {
     }
 }
 
+/// The rows of one table tend to agree, so each test function gets its turn before any has two.
+fn take_turns(tests: &[Observed], order: &mut [usize]) {
+    let mut turns: HashMap<(&str, &str), usize> = HashMap::new();
+    let mut turn = |test: usize| {
+        *turns
+            .entry((&tests[test].case.path, &tests[test].case.name))
+            .and_modify(|turn| *turn += 1)
+            .or_default()
+    };
+    let mut ranks: Vec<_> =
+        order.iter().map(|&test| ((is_slow(&tests[test]), turn(test)), test)).collect();
+    ranks.sort_by_key(|(rank, _)| *rank);
+    order.iter_mut().zip(ranks).for_each(|(place, (_, test))| *place = test);
+}
+
 /// In steps this coarse, the order of the tests is the same from one check to the next.
 pub fn is_slow(test: &Observed) -> bool {
     test.took > Duration::from_millis(500) || test.reach.hits > 100_000
+}
+
+fn describe(trial: &Trial, round: usize, ending: &Result<Ending>) -> String {
+    let ended = match ending {
+        Ok(Ending::Passed) => "passed".to_owned(),
+        Ok(Ending::Failed { test, .. }) => format!("failed at {test}"),
+        Ok(Ending::Repeated { test, .. }) => format!("repeated at {test}"),
+        Ok(Ending::TimedOut { test, .. }) => format!("hung at {test}"),
+        Ok(Ending::Broken(_)) | Err(_) => "broke".to_owned(),
+    };
+    let kind = if trial.fresh { "fresh trial" } else { "trial" };
+    format!(
+        "{kind}\tmutant {}, round {round}, {} tests, {ended}",
+        trial.setting.arm,
+        trial.tests.len()
+    )
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::change::{Change, Role};
 use crate::error::hinted;
 use crate::git::{Entry, Git};
-use crate::lang::outline::{Item, Outline, Span, line_at};
+use crate::lang::outline::{Item, Outline, Span, hash, line_at};
 use crate::lang::{self, Language};
 use crate::policy::Policy;
 
@@ -63,6 +63,14 @@ impl Source {
         line_at(&self.text, offset)
     }
 
+    /// Its code, without comments, layout, erased types and its inline tests.
+    fn code(&self) -> Vec<u64> {
+        match self.outline.as_ref().filter(|outline| outline.errors.is_empty()) {
+            Some(outline) => outline.source_tokens().map(|token| token.value).collect(),
+            None => self.text.lines().filter(|line| is_code_line(line)).map(hash).collect(),
+        }
+    }
+
     /// The code in `span`, word by word, so that comments and layout do not count.
     pub fn spelling(&self, span: &Span) -> Vec<&str> {
         match &self.outline {
@@ -81,6 +89,8 @@ pub struct File<'a> {
     pub language: Option<&'static dyn Language>,
     pub old: Option<Arc<Source>>,
     pub new: Option<Arc<Source>>,
+    /// Whether it is source in a known language whose code changed or moved.
+    pub is_changed_code: bool,
 }
 
 impl<'a> File<'a> {
@@ -108,7 +118,12 @@ impl<'a> File<'a> {
                     "Save it as UTF-8 or split it. If it is not the project's own code, list it in `other` under [paths].",
                 ));
             }
-            Ok(Self { changed, role: changed.role, language, old, new })
+            let [before, after] =
+                [&old, &new].map(|side| side.as_ref().map(|it| it.code()).unwrap_or_default());
+            let moved = changed.old.as_ref().is_none_or(|old| old.path != changed.path);
+            let is_changed_code =
+                changed.role == Role::Source && (before != after || moved && !after.is_empty());
+            Ok(Self { changed, role: changed.role, language, old, new, is_changed_code })
         };
         relevant().map(load).collect()
     }
@@ -121,7 +136,20 @@ impl<'a> File<'a> {
         self.changed.old.as_ref().map(|entry| entry.path.as_str())
     }
 
+    /// Whether passing this file without a test having run would be passing on nothing.
+    pub fn needs_a_runner(&self) -> bool {
+        self.is_changed_code || self.role == Role::Test
+    }
+
     pub fn is_in(&self, language: &dyn Language) -> bool {
         self.language.is_some_and(|own| own.dialect().name == language.dialect().name)
     }
+}
+
+/// For text without a grammar: neither blank nor, by its first signs, a comment.
+pub fn is_code_line(line: &str) -> bool {
+    let line = line.trim();
+    !line.is_empty()
+        && !matches!(line, "#" | "*")
+        && !["# ", "//", "/*", "* ", "*/", "-- "].iter().any(|mark| line.starts_with(mark))
 }

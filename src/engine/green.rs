@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Group, Setup};
+use super::bench::{self, Bench, Group, Part, Setup};
 use super::edits::Edits;
 use super::field::{Field, is_slow};
 use super::hunt::{self, is_alive};
@@ -20,8 +20,8 @@ use crate::verdict::MutantStatus;
 pub struct Green<'a> {
     group: &'a Group<'a>,
     bench: &'a Bench<'a>,
-    /// The surveys still to be made, as a project and whether it is its slow part. The next is last.
-    pending: Vec<(usize, bool)>,
+    /// The surveys still to be made. The next is last.
+    pending: Vec<Part<'a>>,
     pub fields: Vec<Field<'a>>,
     /// Each test's outcome as the project's own command would give it.
     pub outcomes: HashMap<String, Outcome>,
@@ -32,13 +32,10 @@ pub struct Green<'a> {
 
 impl<'a> Green<'a> {
     pub fn new(group: &'a Group<'a>, bench: &'a Bench<'a>) -> Self {
-        let projects = || (0..bench.suites.len()).rev();
-        let pending =
-            projects().map(|it| (it, true)).chain(projects().map(|it| (it, false))).collect();
         Self {
             group,
             bench,
-            pending,
+            pending: bench.parts().rev().collect(),
             fields: Vec::new(),
             outcomes: HashMap::new(),
             unsteady: Vec::new(),
@@ -53,11 +50,10 @@ impl<'a> Green<'a> {
 
     /// False when nothing was left to survey.
     pub fn survey_next(&mut self, edits: &Edits, plan: &Plan) -> Result<bool> {
-        let Some((project, slow)) = self.pending.pop() else { return Ok(false) };
-        let Some(suite) = self.bench.suites[project].as_deref() else { return Ok(true) };
+        let Some((project, suite, slow)) = self.pending.pop() else { return Ok(false) };
         self.group.progress.step("running the tests");
         let started = Instant::now();
-        let survey = finished(self.group, part(suite, slow, &|_| true)?)?;
+        let survey = finished(self.group, bench::survey(suite, slow, &|_| true)?)?;
         self.took += started.elapsed();
         self.outcomes
             .extend(survey.tests.iter().map(|test| (test.case.id.clone(), test.outcome.clone())));
@@ -93,7 +89,7 @@ impl<'a> Green<'a> {
             }
             let again = finished(
                 self.group,
-                part(suite, slow, &|case| !alone || ids.contains(case.id.as_str()))?,
+                bench::survey(suite, slow, &|case| !alone || ids.contains(case.id.as_str()))?,
             )?;
             for test in again.tests.into_iter().filter(|test| test.outcome.failure().is_some()) {
                 if let Some(position) = failing.iter().position(|case| case.id == test.case.id) {
@@ -157,16 +153,15 @@ impl<'a> Green<'a> {
         self.took * 10 + Duration::from_secs(10)
     }
 
-    /// The passing tests in whose place a failure is not reported: one is tried in each changed
+    /// A passing test in whose place a failure is not reported: one is tried in each changed
     /// test file, and in each folder of tests when the harness changed.
-    pub fn unreported_plants(
+    pub fn unreported_plant(
         &self,
         changed_files: &[&str],
         harness_changed: bool,
-    ) -> Result<Vec<Site>> {
+    ) -> Result<Option<Site>> {
         const MOST: usize = 8;
         let mut places = HashSet::new();
-        let mut unreported = Vec::new();
         let all = || {
             self.fields
                 .iter()
@@ -183,15 +178,11 @@ impl<'a> Green<'a> {
             if let Some(suite) = &self.bench.suites[project]
                 && !suite.reports_failure(&test.case)?
             {
-                unreported.push(Site {
-                    path: test.case.path.clone(),
-                    line: None,
-                    text: test.case.id.clone(),
-                });
-                break;
+                let Case { path, id, .. } = test.case.clone();
+                return Ok(Some(Site { path, line: None, text: id }));
             }
         }
-        Ok(unreported)
+        Ok(None)
     }
 
     pub fn record(&self, edits: &Edits, plan: &Plan) -> Vec<Test> {
@@ -229,26 +220,6 @@ impl<'a> Green<'a> {
             ));
         }
     }
-}
-
-fn part(suite: &dyn Suite, slow: bool, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
-    if slow { suite.survey_slow(pick) } else { suite.survey(pick) }
-}
-
-/// Each quick survey of `bench` and then each slow one, made only when it is asked for.
-pub fn surveys<'a>(
-    bench: &'a Bench,
-    pick: &'a (dyn Fn(&Case) -> bool + Sync),
-) -> impl Iterator<Item = Result<(usize, &'a dyn Suite, Survey)>> {
-    let suites = || {
-        bench
-            .suites
-            .iter()
-            .enumerate()
-            .filter_map(|(project, suite)| Some((project, suite.as_deref()? as &dyn Suite)))
-    };
-    let parts = suites().map(|it| (it, false)).chain(suites().map(|it| (it, true)));
-    parts.map(move |((project, suite), slow)| Ok((project, suite, part(suite, slow, pick)?)))
 }
 
 pub fn finished(group: &Group, survey: Survey) -> Result<Survey> {

@@ -9,7 +9,7 @@ use super::field::{Field, Killer, Quarry};
 use super::plan::{Plan, Planned, number};
 use super::sides::with_decoy;
 use crate::lang::outline::replace_all;
-use crate::process::pool;
+use crate::process::{pool, trace};
 use crate::sandbox::Content;
 use crate::verdict::MutantStatus;
 
@@ -45,6 +45,7 @@ pub fn hunt(group: &Group, field: &Field, plan: &mut Plan, batches: &[Vec<usize>
     let batches: Vec<Vec<(usize, u32)>> =
         batches.iter().map(|batch| batch.iter().filter_map(switched).collect()).collect();
     let jobs = group.workshop.jobs;
+    field.expect(batches.iter().flatten().map(|&(_, site)| site), jobs)?;
     group.progress.count("mutants", batches.iter().map(Vec::len).sum());
     let judge = |index: usize, site: u32, last: Option<usize>| -> Result<Found> {
         let mut tests = field.hunters(Some(site));
@@ -118,9 +119,10 @@ pub fn build_in<'a>(
         replace_all(&source.text, vec![(planned.span(), planned.mutant.replacement.clone())]);
     let mut overlay = setup.overlay.clone();
     overlay.insert(source.path.clone(), Content::Text(with_decoy(text, source)));
-    Ok(group
-        .try_open(Setup { overlay: &overlay, thorough: false, ..setup }, &mut Plan::default())?
-        .ok())
+    let open = || {
+        group.try_open(Setup { overlay: &overlay, thorough: false, ..setup }, &mut Plan::default())
+    };
+    Ok(trace::timed(open, |_| format!("own build\t{}:{}", source.path, planned.mutant.line))?.ok())
 }
 
 /// The mutant that is built into `bench`, for the tests of `field`.

@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::bench::{Bench, Group, Setup};
+use super::bench::{self, Bench, Group, Setup};
 use super::edits::Edits;
+use super::field::Field;
 use super::files::Source;
 use super::green::{self, Green, finished};
 use super::hunt::{self, is_alive};
 use super::old::weakened;
-use super::plan::{Plan, Want};
+use super::plan::{Plan, Planned, Want, number};
 use crate::change::Role;
-use crate::evidence::{How, Outcome, Weakened};
+use crate::evidence::{Edit, How, Outcome, Weakened};
 use crate::lang::outline::{Kind, Spans, Spot, words};
-use crate::lang::runner::{Case, Side};
+use crate::lang::runner::{Case, Pick, Side};
 use crate::sandbox::{Content, Overlay};
 use crate::verdict::{Mutant, MutantStatus};
 
@@ -42,43 +43,64 @@ struct Reached {
     words: HashSet<String>,
 }
 
-impl LostKills<'_> {
+impl<'a> LostKills<'a> {
     /// `killed` are the ids of mutants that the candidate's tests are already known to kill.
     pub fn find(&self, killed: &HashSet<String>) -> Result<Vec<Weakened>> {
         self.group.progress.step("finding what the base's tests caught");
         let ids: HashSet<&str> = self.altered.iter().map(|case| case.id.as_str()).collect();
         let is_altered = |case: &Case| ids.contains(case.id.as_str());
         let files: BTreeSet<String> = self.altered.iter().map(|case| case.path.clone()).collect();
-        let old = Setup { files: Some(&files), ..Setup::new(Side::Old, self.overlay) };
+        let old =
+            Setup { files: Some(&files), thorough: false, ..Setup::new(Side::Old, self.overlay) };
         let sources = self.sources()?;
         let under_old_tests: Vec<Arc<Source>> =
             sources.iter().map(|source| self.on_old_side(source)).collect();
         let reached = self.reached(old, &under_old_tests, &is_altered)?;
 
-        let mut plan = reached.plan(&under_old_tests);
-        plan.sample(MAX_OWN_BUILDS, |planned| planned.site.is_none());
-        plan.sample(self.group.workshop.policy.limits.max_mutants.min(MAX_MUTANTS), |_| true);
-        plan.mutants.retain(|planned| !killed.contains(&planned.mutant.id));
-        self.hunt(old, &mut plan, &[&is_altered])?;
-        let killers: HashMap<&String, &String> = plan
-            .mutants
-            .iter()
-            .filter_map(|it| Some((&it.mutant.id, it.mutant.killed_by.as_ref()?)))
-            .collect();
-
         let mut now = reached.plan(&sources);
-        now.mutants.retain(|planned| killers.contains_key(&planned.mutant.id));
+        now.sample(MAX_OWN_BUILDS, |planned| planned.site.is_none());
+        now.sample(self.group.workshop.policy.limits.max_mutants.min(MAX_MUTANTS), |_| true);
+        now.mutants.retain(|planned| !killed.contains(&planned.mutant.id));
+        if now.mutants.is_empty() {
+            return Ok(Vec::new());
+        }
+        let nothing = Overlay::new();
+        let spare = Setup { thorough: false, ..Setup::new(Side::Spare, &nothing) };
+        let bench = self.open(spare, &mut now)?;
+
+        // Most edits keep their kills, and a mutant that the edited test still kills needs no more.
+        // One that is on while the code loads meets every test, so it waits until it is known to matter.
+        let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
+        let mut fields = Vec::new();
+        self.hunt(&bench, &mut now, &is_heir, &mut fields, |field, site| !field.is_at_load(site))?;
+
+        let alive: HashSet<&String> =
+            now.mutants.iter().filter(|it| is_alive(it)).map(|it| &it.mutant.id).collect();
+        let mut before = reached.plan(&under_old_tests);
+        before.mutants.retain(|planned| alive.contains(&planned.mutant.id));
+        let killers = self.killers(old, before, &is_altered)?;
+
+        let is_lost =
+            |planned: &Planned| is_alive(planned) && killers.contains_key(&planned.mutant.id);
+        for planned in now.mutants.iter_mut().filter(|planned| !is_lost(planned)) {
+            // It is out of the hunt. Its number has to stay as it was built.
+            planned.mutant.status = MutantStatus::Unviable;
+        }
+        for field in &fields {
+            let batches = batches(&now, |site| field.is_at_load(site));
+            hunt::hunt(self.group, field, &mut now, &batches)?;
+        }
         // A test that was moved or merged is in a changed file, so the others may not have to run.
-        let touched = |case: &Case| self.group.workshop.touched.contains(&case.path);
-        self.hunt(
-            Setup::new(Side::Spare, &Overlay::new()),
-            &mut now,
-            &[&touched, &|case| !touched(case)],
-        )?;
+        for near in [true, false] {
+            let touched = |case: &Case| self.group.workshop.touched.contains(&case.path);
+            let pick = |case: &Case| !is_heir(case) && touched(case) == near;
+            self.hunt(&bench, &mut now, &pick, &mut fields, |_, _| true)?;
+        }
+        self.hunt_by_building(spare, &fields, &mut now)?;
 
         let mut lost: BTreeMap<(&str, &str), (&Case, Vec<Mutant>)> = BTreeMap::new();
         for planned in now.mutants.iter().filter(|planned| is_alive(planned)) {
-            let killer = killers[&planned.mutant.id];
+            let killer = &killers[&planned.mutant.id];
             let Some(case) = self.altered.iter().find(|case| case.id == *killer) else { continue };
             let status =
                 if planned.is_open() { MutantStatus::Uncovered } else { planned.mutant.status };
@@ -137,12 +159,7 @@ impl LostKills<'_> {
         }
     }
 
-    fn reached(
-        &self,
-        old: Setup,
-        sources: &[Arc<Source>],
-        is_altered: &(dyn Fn(&Case) -> bool + Sync),
-    ) -> Result<Reached> {
+    fn reached(&self, old: Setup, sources: &[Arc<Source>], is_altered: Pick) -> Result<Reached> {
         let mut reached = Reached::default();
         let texts: Vec<String> =
             self.altered.iter().filter_map(|case| self.edits.old_definition(case)).collect();
@@ -175,42 +192,67 @@ impl LostKills<'_> {
         Ok(reached)
     }
 
-    /// Try the mutants on the tests that each of `waves` picks, until none is alive.
-    fn hunt(
-        &self,
-        setup: Setup,
-        plan: &mut Plan,
-        waves: &[&(dyn Fn(&Case) -> bool + Sync)],
-    ) -> Result<()> {
-        if plan.mutants.is_empty() {
-            return Ok(());
-        }
+    fn open(&self, setup: Setup, plan: &mut Plan) -> Result<Bench<'a>> {
         self.group.drop_unswitchable(plan);
-        let bench: Bench = self.group.open(setup, plan)?;
-        let batches = hunt::batches(plan);
-        let mut fields = Vec::new();
-        let mut surveys = waves
-            .iter()
-            .flat_map(|pick| green::surveys(&bench, *pick).map(move |survey| (pick, survey)));
+        self.group.open(setup, plan)
+    }
+
+    /// By a mutant's id, the test of the base that kills it.
+    fn killers(
+        &self,
+        old: Setup,
+        mut plan: Plan,
+        is_altered: Pick,
+    ) -> Result<HashMap<String, String>> {
+        if !plan.mutants.is_empty() {
+            let (bench, mut fields) = (self.open(old, &mut plan)?, Vec::new());
+            self.hunt(&bench, &mut plan, is_altered, &mut fields, |_, _| true)?;
+            self.hunt_by_building(old, &fields, &mut plan)?;
+        }
+        let mutants = plan.mutants.into_iter().map(|planned| planned.mutant);
+        Ok(mutants.filter_map(|mutant| Some((mutant.id, mutant.killed_by?))).collect())
+    }
+
+    /// While any mutant is alive, survey more of the tests that `pick` accepts, add them to
+    /// `fields`, and try on them the mutants at the sites that `is_due` accepts.
+    fn hunt<'b>(
+        &self,
+        bench: &'b Bench,
+        plan: &mut Plan,
+        pick: Pick,
+        fields: &mut Vec<Field<'b>>,
+        is_due: impl Fn(&Field, u32) -> bool,
+    ) -> Result<()>
+    where
+        'a: 'b,
+    {
+        let mut parts = bench.parts();
         while plan.mutants.iter().any(is_alive)
-            && let Some((pick, survey)) = surveys.next()
+            && let Some((project, suite, slow)) = parts.next()
         {
-            let (project, suite, survey) = survey?;
-            let mut survey = finished(self.group, survey)?;
+            let mut survey = finished(self.group, bench::survey(suite, slow, pick)?)?;
             survey.tests.retain(|test| pick(&test.case));
             let field = green::field(self.group, project, suite, survey, self.edits, plan);
-            hunt::hunt(self.group, &field, plan, &batches)?;
+            hunt::hunt(self.group, &field, plan, &batches(plan, |site| is_due(&field, site)))?;
             fields.push(field);
         }
-        // The red run is over, so its copy is free.
-        hunt::hunt_by_building(
-            self.group,
-            Setup { side: Side::Red, ..setup },
-            &fields,
-            plan,
-            &batches,
-        )
+        Ok(())
     }
+
+    fn hunt_by_building(&self, setup: Setup, fields: &[Field], plan: &mut Plan) -> Result<()> {
+        // The red run is over, so its copy is free.
+        let setup = Setup { side: Side::Red, ..setup };
+        hunt::hunt_by_building(self.group, setup, fields, plan, &hunt::batches(plan))
+    }
+}
+
+/// The mutants at the sites that `wanted` accepts.
+fn batches(plan: &Plan, wanted: impl Fn(u32) -> bool) -> Vec<Vec<usize>> {
+    let mut batches = hunt::batches(plan);
+    for batch in &mut batches {
+        batch.retain(|&index| plan.mutants[index].site.is_some_and(|site| wanted(number(site))));
+    }
+    batches
 }
 
 impl Reached {

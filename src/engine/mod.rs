@@ -105,7 +105,7 @@ fn gather_on_deep_stack(git: &Git, change: &Change, order: &Order) -> Result<Evi
                     projects.iter().any(|project| is_within(file.path(), &project.root))
                 };
                 let orphans = files.iter().filter(|file| {
-                    file.is_in(language) && Study::needs_a_runner(file) && !has_project(file)
+                    file.is_in(language) && file.needs_a_runner() && !has_project(file)
                 });
                 evidence.unchecked.extend(orphans.map(|file| Unchecked {
                     path: file.path().to_owned(),

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::diff::{Edited, Owners, hunks, is_code_line};
-use super::files::Source;
+use super::diff::{Edited, Owners, hunks};
+use super::files::{Source, is_code_line};
 use super::operators::{is_same_number, mutations, plain_spots};
 use crate::digest::short_id;
 use crate::lang::outline::{Kind, Slot, Span, Spans, Spot};

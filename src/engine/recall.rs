@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::bench::{Bench, Group, Setup};
-use super::diff::source_tokens;
 use super::plan::Plan;
 use super::study::Study;
 use crate::change::{Change, Role};
@@ -70,7 +69,10 @@ fn input(change: &Change, study: &Study, plan: &Plan) -> String {
     let files = study.files.iter().filter(|file| file.role != Role::Test).map(|file| {
         let code = file.new.as_ref().filter(|_| file.role == Role::Source).and_then(|source| {
             Some(short_id(
-                source_tokens(source.outline.as_ref()?)
+                source
+                    .outline
+                    .as_ref()?
+                    .source_tokens()
                     .map(|token| &source.text[token.span.clone()]),
             ))
         });

@@ -143,6 +143,7 @@ impl RedRun<'_> {
                     setting: Setting::default(),
                     tests: &[case],
                     fresh: false,
+                    repeatable: &[],
                     timeout: test.took * 10 + Duration::from_secs(3),
                 };
                 let outcome = match bench.suites[field.project]
@@ -151,7 +152,9 @@ impl RedRun<'_> {
                     .transpose()?
                 {
                     Some(Ending::Passed) => Outcome::Passed,
-                    Some(Ending::Failed { failure, .. }) => Outcome::Failed(failure),
+                    Some(Ending::Failed { failure, .. } | Ending::Repeated { failure, .. }) => {
+                        Outcome::Failed(failure)
+                    }
                     Some(Ending::TimedOut { .. }) => Outcome::Failed(Failure {
                         kind: Red::Error,
                         exit_code: 124,

@@ -21,8 +21,7 @@ pub fn red(files: &[File]) -> Overlay {
                 overlay.insert(old.path.clone(), Content::Text(with_decoy(text, new)));
             }
             (Role::Source, ..) => revert(&mut overlay, file),
-            // The base's source can use the newer dependencies, which are built already.
-            (Role::Harness, Some(_), Some(_)) if file.path().ends_with("Cargo.lock") => {}
+            (Role::Harness, Some(_), Some(new)) if new.language.serves_the_base(&new.path) => {}
             (Role::Harness, old, new) => overlay.extend(
                 blend(file, old.as_deref(), new.as_deref()).map(|it| (file.path().to_owned(), it)),
             ),

@@ -8,7 +8,7 @@ use crate::change::Role;
 use crate::digest::short_id;
 use crate::evidence::{AddedIgnore, Evidence, Gap, Unchecked};
 use crate::lang::outline::{Span, Spans, contains};
-use crate::path::split;
+use crate::path::{extension, split};
 use crate::sandbox::Overlay;
 
 /// Code that is named when nothing judges it. Any other unknown file is data for the tests.
@@ -29,8 +29,10 @@ impl<'a> Study<'a> {
             Self { files, edited: Vec::new(), red: sides::red(files), old: sides::old(files) };
         for file in files.iter().filter(|file| file.role == Role::Source && file.language.is_none())
         {
-            let extension = file.path().rsplit_once('.').map_or("", |(_, extension)| extension);
-            if FOREIGN_CODE.split(' ').any(|known| known.eq_ignore_ascii_case(extension)) {
+            if FOREIGN_CODE
+                .split(' ')
+                .any(|known| known.eq_ignore_ascii_case(extension(file.path())))
+            {
                 evidence.unchecked.push(Unchecked {
                     path: file.path().to_owned(),
                     line: None,
@@ -80,15 +82,6 @@ impl<'a> Study<'a> {
 
     fn old_version(&self, source: &Source) -> Option<&'a Source> {
         self.files.iter().find(|file| file.path() == source.path)?.old.as_deref()
-    }
-
-    pub fn is_changed_code(file: &File) -> bool {
-        file.role == Role::Source && file.language.is_some() && diff::differs(file)
-    }
-
-    /// Whether passing this file without a test having run would be passing on nothing.
-    pub fn needs_a_runner(file: &File) -> bool {
-        Self::is_changed_code(file) || file.role == Role::Test
     }
 
     /// The mutants of the changed source that `accepts` takes.

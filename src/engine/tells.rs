@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use regex::Regex;
 
-use super::diff::{Edited, Owners, source_tokens};
+use super::diff::{Edited, Owners};
 use super::files::{File, Source};
 use crate::change::Role;
 use crate::evidence::{Site, Tell};
@@ -91,7 +91,7 @@ pub fn tells(files: &[File], old: Option<&Source>, edited: &Edited) -> Vec<(Tell
 fn matches(source: &Source, regex: &Regex) -> Vec<Span> {
     let mut found: Vec<Span> = regex.find_iter(&source.text).map(|found| found.range()).collect();
     if let Some(outline) = source.outline.as_ref().filter(|_| !found.is_empty()) {
-        let code = Spans::new(source_tokens(outline).map(|token| token.span.clone()));
+        let code = Spans::new(outline.source_tokens().map(|token| token.span.clone()));
         found.retain(|span| code.touch(&(span.start..span.start + 1)));
     }
     found
@@ -128,7 +128,7 @@ fn test_literals_in_branches(
     }
     let only_in_tests = |value: u64, own: &Span| {
         let mut elsewhere =
-            source_tokens(old).chain(source_tokens(outline).filter(|token| token.span != *own));
+            old.source_tokens().chain(outline.source_tokens().filter(|token| token.span != *own));
         in_tests.contains(&value) && !elsewhere.any(|token| token.value == value)
     };
     let suspects = compared.into_iter().filter(|token| {

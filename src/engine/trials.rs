@@ -21,6 +21,7 @@ use crate::error::hint_of;
 use crate::evidence::{Edit, Evidence, Fault, Gap, How, Outcome, Test, Unchecked};
 use crate::lang::runner::Side;
 use crate::path::is_within;
+use crate::process::trace;
 use crate::sandbox::Overlay;
 use crate::verdict::CheckName::{self, Mutation, RedGreen, Tamper, Tests};
 use crate::verdict::MutantStatus;
@@ -37,7 +38,7 @@ impl Trials<'_, '_> {
     pub fn run(mut self) {
         if let Err(error) = self.all() {
             // Nothing is known to have been left unchanged, so no check may be skipped for that.
-            let source_changed = self.own_files().any(Study::is_changed_code);
+            let source_changed = self.own_files().any(|file| file.is_changed_code);
             self.evidence.source_changed |= source_changed;
             self.note(&error, &[Tests, RedGreen, Tamper, Mutation]);
         }
@@ -45,7 +46,7 @@ impl Trials<'_, '_> {
 
     fn time<T>(&mut self, name: &str, work: impl FnOnce(&mut Self) -> T) -> T {
         let started = Instant::now();
-        let result = work(self);
+        let result = trace::timed(|| work(self), |_| format!("step\t{name}"));
         let took = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         *self.evidence.steps_ms.entry(name.to_owned()).or_default() += took;
         result
@@ -77,7 +78,7 @@ impl Trials<'_, '_> {
 
     fn all(&mut self) -> Result<()> {
         let (group, order, study) = (self.group, self.order, self.study);
-        let source_changed = self.own_files().any(Study::is_changed_code);
+        let source_changed = self.own_files().any(|file| file.is_changed_code);
         let mut plan = self.plan();
         let receipts = order.wants(RedGreen) || order.needs.every_receipt;
         let thorough = order.wants(Tests)
@@ -126,9 +127,12 @@ impl Trials<'_, '_> {
             self.step("old", &[Tamper], |this| this.tamper(&green, &mut edits, &tests, &plan));
         }
         green.note_set_aside(self.evidence);
-        self.evidence.tests.extend(tests.into_iter().map(with_its_line));
+        self.evidence.tests.extend(tests.into_iter().map(|test| match test.line {
+            Some(line) => Test { id: group.language.title(test.id, line), ..test },
+            None => test,
+        }));
         if nothing_ran {
-            let unjudged = self.own_files().filter(|file| Study::needs_a_runner(file));
+            let unjudged = self.own_files().filter(|file| file.needs_a_runner());
             let gaps: Vec<_> = unjudged
                 .map(|file| Unchecked {
                     path: file.path().to_owned(),
@@ -248,7 +252,7 @@ impl Trials<'_, '_> {
                 .any(|file| file.language.is_none() || file.is_in(group.language));
         let changed: Vec<&str> =
             study.files.iter().filter(|file| file.role == Role::Test).map(File::path).collect();
-        self.evidence.unreported_plants.extend(green.unreported_plants(&changed, harness_changed)?);
+        self.evidence.unreported_plants.extend(green.unreported_plant(&changed, harness_changed)?);
 
         let mut files: BTreeSet<String> = edits.weakened_files();
         // A new test can keep its neighbours from running, as `.only` does.
@@ -291,13 +295,5 @@ impl Trials<'_, '_> {
             self.evidence.weakened.extend(found);
         }
         Ok(())
-    }
-}
-
-/// Between sides a doctest goes by its owner, but people know it by its line.
-fn with_its_line(test: Test) -> Test {
-    match test.line.filter(|_| test.id.contains("::doctest ")) {
-        Some(line) => Test { id: format!("{} (line {line})", test.id), ..test },
-        None => test,
     }
 }

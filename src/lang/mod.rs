@@ -84,6 +84,16 @@ pub trait Language: Sync {
         None
     }
 
+    /// Whether the base's source can do with the candidate's version of a harness file.
+    fn serves_the_base(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// What people call the test with this id, whose definition is at `line`.
+    fn title(&self, id: String, _line: usize) -> String {
+        id
+    }
+
     /// For a source file that can hold tests: one version with the tests of another.
     fn blend_source(&self, _source: &str, _tests: &str) -> Option<String> {
         None

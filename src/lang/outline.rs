@@ -184,6 +184,12 @@ enum Reach {
 }
 
 impl Outline {
+    /// The tokens outside the inline tests.
+    pub fn source_tokens(&self) -> impl Iterator<Item = &Token> {
+        let tests = Spans::new(self.inline_tests.iter().cloned());
+        self.tokens.iter().filter(move |token| !tests.cover(&token.span))
+    }
+
     /// The tokens that lie within `span`.
     pub fn tokens_in(&self, span: &Span) -> &[Token] {
         let rest =

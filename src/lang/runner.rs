@@ -12,7 +12,7 @@ use crate::evidence::{Failure, Outcome};
 use crate::git::Git;
 use crate::policy::Policy;
 use crate::process::Supervisor;
-use crate::sandbox::{Overlay, Sandbox};
+use crate::sandbox::{Content, Overlay, Sandbox};
 
 /// What runners work with.
 pub struct Workshop<'a> {
@@ -43,6 +43,18 @@ impl Workshop<'_> {
             .iter()
             .map(|entry| entry.and_then(|_| contents.next().flatten()).unwrap_or_default());
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect())
+    }
+
+    /// The text that an overlay puts in the place of a file.
+    pub fn text_of(&self, content: &Content) -> Result<String> {
+        Ok(match content {
+            Content::Text(text) => text.clone(),
+            Content::Stored(entry) => {
+                let bytes = self.git.read_all([&entry.blob])?.pop().flatten().unwrap_or_default();
+                String::from_utf8_lossy(&bytes).into_owned()
+            }
+            Content::Absent | Content::CopyOf(_) => String::new(),
+        })
     }
 }
 
@@ -119,19 +131,27 @@ pub struct BuildError {
     pub message: String,
 }
 
+/// Tells which tests are wanted.
+pub type Pick<'a> = &'a (dyn Fn(&Case) -> bool + Sync);
+
 pub trait Suite: Sync {
     /// Run the tests that `pick` accepts, with no mutant on, and see what each reaches. A runner that
     /// cannot list tests before it runs them may run more.
-    fn survey(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey>;
+    fn survey(&self, pick: Pick) -> Result<Survey>;
 
     /// The same for tests that are slow to prepare, such as doctests. It is called only when needed.
-    fn survey_slow(&self, _pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    fn survey_slow(&self, _pick: Pick) -> Result<Survey> {
         Ok(Survey::default())
     }
 
     /// Run surveyed tests in about the order given, and stop at the first that does not pass.
     /// Several trials may run at once.
     fn trial(&self, trial: &Trial) -> Result<Ending>;
+
+    /// Trials are about to run tests for about this long. A runner may build faster programs for that.
+    fn expect(&self, _work: Duration) -> Result<()> {
+        Ok(())
+    }
 
     /// Make a test fail in the place of `like`, or beside it, and tell whether the project's own
     /// test command would report that and exit with a failure.
@@ -185,6 +205,8 @@ pub struct Trial<'a> {
     pub tests: &'a [&'a Case],
     /// The mutant must be on while the code loads, so nothing loaded earlier may be reused.
     pub fresh: bool,
+    /// The indices of the tests whose failure a runner may confirm on the spot, as `Repeated`.
+    pub repeatable: &'a [usize],
     /// For the tests themselves. The runner adds what it needs to start.
     pub timeout: Duration,
 }
@@ -198,6 +220,11 @@ pub enum Ending {
         test: usize,
         failure: Failure,
         reached: bool,
+    },
+    /// The test failed, reached the mutant and failed again, and then passed with the mutant off.
+    Repeated {
+        test: usize,
+        failure: Failure,
     },
     TimedOut {
         test: usize,

@@ -5,6 +5,7 @@ pub mod line;
 pub mod pool;
 mod reaper;
 mod supervise;
+pub mod trace;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

@@ -15,7 +15,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use crate::git::{Blob, Commit, Entry, FileKind, Git, Index, Tree};
+use crate::git::{Blob, Commit, Entry, FileKind, Git, Index, Listing, Tree};
 use crate::path::{folders_above, join, split};
 use crate::process::Reaper;
 use surroundings::Surroundings;
@@ -39,31 +39,6 @@ pub enum Content {
 
 /// How a scratch copy differs from the candidate.
 pub type Overlay = BTreeMap<String, Content>;
-
-/// The files of a tree, sorted by path.
-pub struct Listing(Vec<Entry>);
-
-impl Listing {
-    pub fn of(git: &Git, tree: &Tree) -> Result<Self> {
-        let mut entries = git.list(tree, &[])?;
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Self(entries))
-    }
-
-    pub fn get(&self, path: &str) -> Option<&Entry> {
-        self.0
-            .binary_search_by(|entry| entry.path.as_str().cmp(path))
-            .ok()
-            .map(|index| &self.0[index])
-    }
-
-    /// The entries in `folder` and below it. The top of the repository is `""`.
-    pub fn under(&self, folder: &str) -> &[Entry] {
-        let prefix = join(folder, "");
-        let rest = &self.0[self.0.partition_point(|entry| entry.path < prefix)..];
-        &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
-    }
-}
 
 pub struct Sandbox {
     pub listing: Listing,
@@ -95,8 +70,11 @@ struct Checkout {
 impl Checkout {
     fn of(git: &Git, listing: &Listing) -> Result<Self> {
         let is_rules = |entry: &Entry| entry.is_file() && split(&entry.path).1 == ".gitattributes";
-        let telling: Vec<&Entry> =
-            listing.0.iter().filter(|it| is_rules(it) || surroundings::may_point_out(it)).collect();
+        let telling: Vec<&Entry> = listing
+            .under("")
+            .iter()
+            .filter(|it| is_rules(it) || surroundings::may_point_out(it))
+            .collect();
         let contents = git.read_all(telling.iter().map(|entry| &entry.blob))?;
         let (mut rules, mut links, mut converts, mut levels) =
             (Vec::new(), HashMap::new(), false, 0);
@@ -116,7 +94,7 @@ impl Checkout {
                 links.insert(entry.blob.clone(), inner.to_owned());
             }
         }
-        let files = listing.0.iter().filter(|it| it.is_file()).map(|it| it.path.as_str());
+        let files = listing.under("").iter().filter(|it| it.is_file()).map(|it| it.path.as_str());
         let converted = if converts {
             Index::holding(git, rules.iter())?.converted(files)?
         } else {
@@ -218,7 +196,8 @@ impl Sandbox {
             displaced.extend(folders_above(path));
             displaced.extend(self.listing.under(path).iter().map(|entry| entry.path.as_str()));
         }
-        let listed = self.listing.0.iter().filter(|entry| !displaced.contains(entry.path.as_str()));
+        let listed =
+            self.listing.under("").iter().filter(|entry| !displaced.contains(entry.path.as_str()));
         let overlaid = overlay.values().filter_map(|content| match content {
             Content::Stored(entry) => Some(entry),
             _ => None,

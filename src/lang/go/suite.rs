@@ -10,7 +10,7 @@ use super::binary::Binary;
 use super::build::Copy;
 use super::is_go;
 use crate::lang::outline::Span;
-use crate::lang::runner::{Case, Ending, Suite, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Pick, Suite, Survey, Trial};
 use crate::path::split;
 use crate::process::pool;
 
@@ -40,11 +40,7 @@ impl Packages<'_> {
         Ok(())
     }
 
-    fn survey_of(
-        &self,
-        binaries: &[Binary],
-        pick: &(dyn Fn(&Case) -> bool + Sync),
-    ) -> Result<Survey> {
+    fn survey_of(&self, binaries: &[Binary], pick: Pick) -> Result<Survey> {
         self.build(binaries)?;
         let mut all = Survey::default();
         // `go test` runs packages side by side too, so their tests are ready for it.
@@ -67,11 +63,11 @@ impl Packages<'_> {
 }
 
 impl Suite for Packages<'_> {
-    fn survey(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    fn survey(&self, pick: Pick) -> Result<Survey> {
         self.survey_of(&self.near, pick)
     }
 
-    fn survey_slow(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    fn survey_slow(&self, pick: Pick) -> Result<Survey> {
         self.survey_of(&self.far, pick)
     }
 

@@ -106,23 +106,21 @@ fn scope(builder: &mut Builder, body: Node, prefix: &str, reach: &Span) {
 }
 
 fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
-    let tables =
-        children(whole).into_iter().filter(|it| it.kind() == "decorator").filter_map(|decorator| {
-            let call = decorator
-                .named_child(0)
-                .filter(|call| builder.field(*call, "function").ends_with("parametrize"))?;
-            children(call.child_by_field_name("arguments")?)
-                .get(1)
-                .copied()
-                .filter(|it| matches!(it.kind(), "list" | "tuple"))
-        });
+    let decorators = children(whole).into_iter().filter(|it| it.kind() == "decorator");
+    let tables: Vec<[Node; 2]> = decorators.filter_map(|it| table(builder, it)).collect();
     // A `yield` at the very end keeps all that is above it from running, so it is no mere step.
     let body = function.child_by_field_name("body").filter(|body| !yields(*body));
     let statements = body.map(children).unwrap_or_default();
     let shape = ItemShape {
         comments_start: Some(comments_above(builder.text, whole.start_byte(), "#")),
-        holes: function.child_by_field_name("name").iter().map(Node::byte_range).collect(),
-        rows: tables.flat_map(children).map(|row| row.byte_range()).collect(),
+        holes: (function.child_by_field_name("name").iter().chain(tables.iter().flatten()))
+            .map(Node::byte_range)
+            .collect(),
+        rows: tables
+            .iter()
+            .flat_map(|&[_, rows]| children(rows))
+            .map(|row| row.byte_range())
+            .collect(),
         steps: statements
             .iter()
             .filter(|it| !is_erased(**it, builder.text))
@@ -130,6 +128,20 @@ fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
             .collect(),
     };
     builder.outline.add_item(ItemRole::Test, name, whole.byte_range(), &shape);
+    let names: Vec<Vec<&str>> =
+        tables.iter().map(|&[names, _]| words(builder.of(names)).collect()).collect();
+    if let Some(item) = builder.outline.items.last_mut() {
+        item.frame ^= hash(names);
+    }
+}
+
+/// The names and the rows in a `parametrize` decorator. Linters respell the names, and the brackets.
+fn table<'t>(builder: &Builder, decorator: Node<'t>) -> Option<[Node<'t>; 2]> {
+    let call = decorator.named_child(0)?;
+    let &[names, rows] = children(call.child_by_field_name("arguments")?).first_chunk()?;
+    let is_table = builder.field(call, "function").ends_with("parametrize")
+        && matches!(rows.kind(), "list" | "tuple");
+    is_table.then_some([names, rows])
 }
 
 fn class(builder: &mut Builder, whole: Node, class: Node, prefix: &str) {

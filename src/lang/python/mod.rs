@@ -2,11 +2,13 @@
 
 mod arid;
 mod docstrings;
+mod failure;
 mod items;
 mod platform;
 mod project;
 mod pytest;
 mod server;
+mod session;
 mod spots;
 mod tokens;
 
@@ -16,7 +18,7 @@ use super::manifest::blend_toml;
 use super::outline::{Form, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
-use crate::path::split;
+use crate::path::{extension, split};
 
 pub struct Python;
 
@@ -53,8 +55,7 @@ const LOCKS: [&str; 6] =
     ["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile", "Pipfile.lock"];
 
 fn is_lock(name: &str) -> bool {
-    LOCKS.contains(&name)
-        || name.starts_with("requirements") && name.rsplit('.').next() == Some("txt")
+    LOCKS.contains(&name) || name.starts_with("requirements") && extension(name) == "txt"
 }
 
 impl Language for Python {

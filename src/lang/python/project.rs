@@ -10,7 +10,7 @@ use super::{Python, SETTINGS, is_lock};
 use crate::lang::outline::words;
 use crate::lang::runner::{Project, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
-use crate::path::{is_within, join, split};
+use crate::path::{extension, is_within, join, split};
 use crate::process;
 use crate::sandbox::{Content, Overlay};
 
@@ -214,9 +214,9 @@ pub fn add_generated(workshop: &Workshop, layout: &Layout, overlay: &mut Overlay
             std::fs::read_dir(workshop.git.root.join(folder)).into_iter().flatten().flatten();
         found.map(|it| join(folder, &it.file_name().to_string_lossy())).collect::<Vec<_>>()
     };
-    let modules = packages.flat_map(paths_in).filter(|path| {
-        Python.part(path) == Some(Part::Code) || path.rsplit('.').next() == Some("so")
-    });
+    let modules = packages
+        .flat_map(paths_in)
+        .filter(|path| Python.part(path) == Some(Part::Code) || extension(path) == "so");
     let metadata = layout.import_roots.iter().flat_map(|root| paths_in(root));
     let metadata = metadata.filter(|path| path.ends_with(".egg-info")).flat_map(|it| paths_in(&it));
     let is_new = |path: &String| listing.get(path).is_none() && !overlay.contains_key(path);

@@ -18,18 +18,19 @@ pub enum Event {
     Started {
         pid: u32,
     },
-    Collected {
-        tests: Vec<Collected>,
-        unloadable: Vec<Unloadable>,
-        /// The files whose fixtures fill the namespace of doctests in other folders.
-        primers: Vec<String>,
-        /// Whether loading started a thread, which a fork would leave behind.
-        threaded: bool,
-    },
+    /// Loading is about to reach a new site, and waits to be forked.
+    Paused,
+    Collected(Collection),
     Result {
         outcome: String,
         seconds: f64,
         raised: Option<Raised>,
+    },
+    /// How a failed test ended when it ran again, with the mutant on and then off.
+    Again {
+        on: String,
+        reached: bool,
+        off: String,
     },
     Exited {
         status: i32,
@@ -40,6 +41,18 @@ pub enum Event {
     Closed,
     #[serde(skip)]
     TimedOut,
+}
+
+#[derive(Deserialize)]
+pub struct Collection {
+    pub tests: Vec<Collected>,
+    pub unloadable: Vec<Unloadable>,
+    /// The files whose fixtures fill the namespace of doctests in other folders.
+    pub primers: Vec<String>,
+    /// Whether loading started a thread, which a fork would leave behind.
+    pub threaded: bool,
+    /// Whether tests in different files share a fixture's value.
+    pub entwined: bool,
 }
 
 #[derive(Deserialize)]
@@ -87,7 +100,13 @@ impl Channel {
     }
 
     /// Have this process fork, and give the child `request`.
-    pub fn fork(&self, request: &serde_json::Value, supervisor: &Supervisor) -> Result<Self> {
+    pub fn ask(&self, request: &serde_json::Value, supervisor: &Supervisor) -> Result<Self> {
+        let child = self.fork(supervisor)?;
+        child.line.send(request)?;
+        Ok(child)
+    }
+
+    pub fn fork(&self, supervisor: &Supervisor) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         self.line.pass(&theirs)?;
         drop(theirs);
@@ -96,7 +115,6 @@ impl Channel {
             bail!("pytest could not fork")
         };
         child.group = Some(Group::adopt(pid)?);
-        child.line.send(request)?;
         Ok(child)
     }
 

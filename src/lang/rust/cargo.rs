@@ -1,26 +1,25 @@
 //! Building with cargo: one target folder for every side, and test programs that are then started directly.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
-use serde::Deserialize;
 
 use super::PICK;
+use super::constants::{self, Constant};
+use super::messages::{Artifact, Place, Record, build_errors, programs, relative};
 use super::suite::{Built, Program};
 use super::workspace::{Package, owner};
 use crate::digest::short_id;
 use crate::disk::write_atomically;
 use crate::error::hinted;
-use crate::lang::outline::Span;
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
+use crate::path::extension;
 use crate::process::Finished;
 use crate::sandbox::{Content, Overlay};
 
@@ -35,6 +34,10 @@ const FORK_LINTS: [&str; 6] = [
     "unused_qualifications",
     "redundant_semicolons",
 ];
+const AS_JSON: &str = "--message-format=json";
+const OPTIMISED: &str = "-Copt-level=1 -Cdebug-assertions=on";
+/// About how much source the compiler optimises in a second.
+const BYTES_A_SECOND: u64 = 20_000;
 /// Keeping the doctests' programs is an unstable option of rustdoc, so it alone is told to accept those.
 const RUSTDOC: &str = r#"RUSTC_BOOTSTRAP=1 exec rustdoc "$@" -Zunstable-options --persist-doctests "$LANDGATE_DOCTESTS/$CARGO_PKG_NAME""#;
 /// Given to cargo as the runner of its test programs. It notes how each would start, and starts none.
@@ -49,62 +52,31 @@ pub struct Cargo<'a> {
     about: OnceLock<String>,
     /// The side whose programs stand at the paths that all sides share.
     pub in_front: Mutex<Option<Side>>,
+    /// The constants with forks in the copy that was last furnished.
+    constants: Mutex<Vec<Constant>>,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "reason", rename_all = "kebab-case")]
-enum Record {
-    CompilerArtifact(Artifact),
-    CompilerMessage {
-        message: Diagnostic,
-    },
-    #[serde(other)]
-    Other,
+/// What sets one build of the workspace apart from the others.
+#[derive(Clone)]
+pub struct Recipe {
+    pub side: Side,
+    pub top: PathBuf,
+    pub mixed: bool,
+    pub forked: bool,
+    pub optimised: bool,
 }
 
-#[derive(Deserialize)]
-pub struct Artifact {
-    pub manifest_path: PathBuf,
-    pub target: Target,
-    pub profile: Profile,
-    pub executable: Option<PathBuf>,
-    pub filenames: Vec<PathBuf>,
-}
-
-#[derive(Deserialize)]
-pub struct Target {
-    pub name: String,
-    pub kind: Vec<String>,
-    pub src_path: PathBuf,
-    pub doctest: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Profile {
-    pub test: bool,
-}
-
-#[derive(Deserialize)]
-struct Diagnostic {
-    level: String,
-    message: String,
-    spans: Vec<Place>,
-    children: Vec<Self>,
-    rendered: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Place {
-    file_name: PathBuf,
-    byte_start: usize,
-    byte_end: usize,
-    is_primary: bool,
-    expansion: Option<Box<Expansion>>,
-}
-
-#[derive(Deserialize)]
-struct Expansion {
-    span: Place,
+impl Recipe {
+    pub fn of(stage: &Stage) -> Self {
+        let forked = !stage.instrumented.is_empty();
+        Self {
+            side: stage.side,
+            top: stage.top.clone(),
+            mixed: stage.mixed,
+            forked,
+            optimised: false,
+        }
+    }
 }
 
 impl<'a> Cargo<'a> {
@@ -121,6 +93,7 @@ impl<'a> Cargo<'a> {
             left_out,
             about: OnceLock::new(),
             in_front: Mutex::default(),
+            constants: Mutex::default(),
         }
     }
 
@@ -155,7 +128,8 @@ impl<'a> Cargo<'a> {
     }
 
     /// `cargo test` for one side, as the project has it set up.
-    pub fn test(&self, side: Side, top: &Path, mixed: bool, forked: bool) -> Result<Command> {
+    pub fn test(&self, recipe: &Recipe) -> Result<Command> {
+        let &Recipe { side, ref top, mixed, forked, optimised } = recipe;
         // Cargo keeps the workspace's artefacts apart for each wrapper, and shares the dependencies'.
         // So no side can ever run another's code, whatever the files' times are.
         let mut flags: Vec<String> = FORK_LINTS
@@ -166,8 +140,11 @@ impl<'a> Cargo<'a> {
         flags.extend(mixed.then(|| "--cap-lints=allow".to_owned()));
         let rustdoc = self.script(&format!("#!/bin/sh\n{RUSTDOC} {}\n", flags.join(" ")))?;
 
-        let wrapper =
-            self.script(&format!("#!/bin/sh\n# {side}\nexec \"$@\" {}\n", flags.join(" ")))?;
+        // These go first, so that the project's own profile overrides them.
+        let (first, last) = (if optimised { OPTIMISED } else { "" }, flags.join(" "));
+        let wrapper = self.script(&format!(
+            "#!/bin/sh\n# {side}\nrustc=$1\nshift\nexec \"$rustc\" {first} \"$@\" {last}\n"
+        ))?;
         let mut command = self.workshop.supervisor.command("cargo", &top.join(&self.root));
         command.args([
             "test",
@@ -202,29 +179,57 @@ impl<'a> Cargo<'a> {
         Ok(["--config".to_owned(), format!("target.{host}.runner=[{script}]")])
     }
 
+    /// Build the test programs, and note in `launches` how each would start.
+    fn build_tests(&self, recipe: &Recipe, launches: &Path) -> Result<Finished> {
+        let mut command = self.test(recipe)?;
+        command.args([AS_JSON, "--tests"]).args(self.without_running(&recipe.top)?);
+        self.workshop.supervisor.build(command.env("LANDGATE_LAUNCHES", launches))
+    }
+
+    /// The test programs, optimised, if that is likely to save more of `work` than it costs.
+    pub fn optimise(&self, recipe: &Recipe, work: Duration) -> Result<Option<Vec<Program>>> {
+        let built = self
+            .members
+            .iter()
+            .filter(|it| it.name().is_some_and(|name| !self.left_out.iter().any(|it| it == name)));
+        let entries =
+            built.flat_map(|package| self.workshop.sandbox.listing.under(&package.folder));
+        let sources: HashSet<&String> =
+            entries.map(|it| &it.path).filter(|it| extension(it) == "rs").collect();
+        let bytes: u64 = sources
+            .iter()
+            .filter_map(|path| fs::metadata(recipe.top.join(path)).ok())
+            .map(|it| it.len())
+            .sum();
+        if work.as_secs() * 2 / 3 <= 1 + bytes / BYTES_A_SECOND {
+            return Ok(None);
+        }
+        let launches = tempfile::tempdir_in(self.workshop.sandbox.temp())?;
+        let finished =
+            self.build_tests(&Recipe { optimised: true, ..recipe.clone() }, launches.path())?;
+        let records = finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok());
+        let artifacts: Vec<Artifact> = records
+            .filter_map(
+                |record| if let Record::CompilerArtifact(it) = record { Some(it) } else { None },
+            )
+            .collect();
+        finished.succeeded().then(|| programs(launches.path(), &artifacts)).transpose()
+    }
+
     fn build(&self, stage: &Stage, launches: &Path) -> Result<Finished> {
-        let command = || {
-            let mut command =
-                self.test(stage.side, &stage.top, stage.mixed, !stage.instrumented.is_empty())?;
-            command.arg("--message-format=json");
-            anyhow::Ok(command)
-        };
+        let recipe = Recipe::of(stage);
         let has_examples = self.members.iter().any(|it| {
             it.manifest.contains_key("example")
                 || stage.top.join(&it.folder).join("examples").is_dir()
         });
         if stage.thorough && !stage.mixed && has_examples {
-            let all = self.workshop.supervisor.build(command()?.arg("--no-run"))?;
+            let all =
+                self.workshop.supervisor.build(self.test(&recipe)?.args([AS_JSON, "--no-run"]))?;
             if !all.succeeded() {
                 return Ok(all);
             }
         }
-        self.workshop.supervisor.build(
-            command()?
-                .arg("--tests")
-                .args(self.without_running(&stage.top)?)
-                .env("LANDGATE_LAUNCHES", launches),
-        )
+        self.build_tests(&recipe, launches)
     }
 }
 
@@ -234,6 +239,8 @@ impl Runner for Cargo<'_> {
     }
 
     fn furnish(&self, overlay: &mut Overlay, instrumented: &[String]) -> Result<()> {
+        *self.constants.lock().unwrap_or_else(PoisonError::into_inner) =
+            constants::switch(self.workshop, &self.members, overlay, instrumented)?;
         let text_of = |path: &String| {
             if let Some(Content::Text(text)) = overlay.get(path) {
                 Some(text.as_str())
@@ -284,6 +291,11 @@ impl Runner for Cargo<'_> {
     }
 
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {
+        let constants = self.constants.lock().unwrap_or_else(PoisonError::into_inner);
+        let refusals: Vec<BuildError> = constants.iter().flat_map(Constant::refusals).collect();
+        if !refusals.is_empty() {
+            return Ok(Opened::Broken(refusals));
+        }
         let launches = tempfile::tempdir_in(self.workshop.sandbox.temp())?;
         let finished = self.build(stage, launches.path())?;
         let folder = stage.top.join(&self.root);
@@ -298,7 +310,16 @@ impl Runner for Cargo<'_> {
             match message {
                 Record::CompilerArtifact(artifact) => artifacts.push(artifact),
                 Record::CompilerMessage { message } if message.level.starts_with("error") => {
-                    errors.extend(build_errors(&message, &locate));
+                    let blamed = message.blamed_code();
+                    let of_constants: Vec<BuildError> = constants
+                        .iter()
+                        .flat_map(|it| it.blame(&message.message, &blamed))
+                        .collect();
+                    errors.extend(if of_constants.is_empty() {
+                        build_errors(&message, &locate)
+                    } else {
+                        of_constants
+                    });
                 }
                 Record::CompilerMessage { message }
                     if message.message.contains("__landgate::pick") =>
@@ -327,99 +348,4 @@ impl Runner for Cargo<'_> {
         let programs = programs(launches.path(), &artifacts)?;
         Ok(Opened::Ready(Box::new(Built::new(self, stage, programs, &artifacts, compiled)?)))
     }
-}
-
-/// `path` from `top`, if it lies there, with any `..` taken out.
-pub fn relative(path: &Path, top: &Path) -> Option<String> {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.strip_prefix(top).ok()?.iter().filter_map(|part| part.to_str()) {
-        if part == ".." {
-            parts.pop()?;
-        } else {
-            parts.push(part);
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// One error for each thing that a diagnostic blames. Inside a macro, its call is to blame first.
-fn build_errors(
-    diagnostic: &Diagnostic,
-    locate: &impl Fn(&Place) -> Option<(String, Span)>,
-) -> Vec<BuildError> {
-    let with_callers = |place: &Place| {
-        let mut chain: Vec<_> =
-            std::iter::successors(Some(place), |it| it.expansion.as_ref().map(|it| &it.span))
-                .filter_map(locate)
-                .collect();
-        chain.reverse();
-        chain
-    };
-    let (primary, mut others): (Vec<&Place>, Vec<&Place>) =
-        diagnostic.spans.iter().partition(|place| place.is_primary);
-    others.extend(diagnostic.children.iter().flat_map(|child| &child.spans));
-    let error = |place: &Place| BuildError {
-        places: std::iter::once(place)
-            .chain(others.iter().copied())
-            .flat_map(with_callers)
-            .collect(),
-        message: diagnostic.rendered.clone().unwrap_or_else(|| diagnostic.message.clone()),
-    };
-    primary.into_iter().map(error).collect()
-}
-
-/// The test programs, each with the folder and the environment that cargo would give it.
-fn programs(launches: &Path, artifacts: &[Artifact]) -> Result<Vec<Program>> {
-    let mut programs = Vec::new();
-    for file in fs::read_dir(launches)? {
-        let bytes = fs::read(file?.path())?;
-        let owned = |bytes: &[u8]| OsString::from_vec(bytes.to_vec());
-        let mut fields = bytes.split_str("\0");
-        let (Some(path), Some(folder)) = (fields.next(), fields.next()) else { continue };
-        let path = PathBuf::from(owned(path));
-        let Some(artifact) = artifacts
-            .iter()
-            .find(|it| it.executable.as_deref().and_then(Path::file_name) == path.file_name())
-        else {
-            continue;
-        };
-        let variables = fields.filter_map(|entry| entry.split_once_str("=")).filter(|(name, _)| {
-            !matches!(
-                *name,
-                b"LANDGATE_LAUNCHES"
-                    | b"RUSTC_WORKSPACE_WRAPPER"
-                    | b"RUSTDOC"
-                    | b"CARGO_BUILD_BUILD_DIR"
-            )
-        });
-        programs.push(Program {
-            path: artifact.executable.clone().unwrap_or(path),
-            folder: owned(folder).into(),
-            variables: variables.map(|(name, value)| (owned(name), owned(value))).collect(),
-            root: artifact.target.src_path.clone(),
-            has_harness: has_harness(artifact),
-        });
-    }
-    programs.sort_by(|a, b| a.root.cmp(&b.root));
-    Ok(programs)
-}
-
-/// Cargo's messages do not say whether a test program has its own `main`.
-fn has_harness(artifact: &Artifact) -> bool {
-    let manifest: toml::Table = fs::read_to_string(&artifact.manifest_path)
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or_default();
-    let kind = artifact.target.kind.first().map_or("lib", String::as_str);
-    let listed = manifest.get(kind).and_then(toml::Value::as_array);
-    let named = listed.and_then(|list| {
-        list.iter()
-            .find(|it| it.get("name").and_then(toml::Value::as_str) == Some(&artifact.target.name))
-    });
-    let settings = if matches!(kind, "test" | "bin" | "bench" | "example") {
-        named
-    } else {
-        manifest.get("lib")
-    };
-    settings.and_then(|it| it.get("harness")?.as_bool()) != Some(false)
 }

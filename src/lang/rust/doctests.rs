@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Rust;
-use super::cargo::{Cargo, relative};
+use super::cargo::Cargo;
+use super::messages::relative;
 use crate::disk::write_atomically;
 use crate::lang::Language;
 use crate::lang::outline::line_at;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::Rust;
-use super::cargo::relative;
+use super::messages::relative;
 use crate::evidence::Failure;
 use crate::lang::outline::line_at;
 use crate::lang::{Language, Part};

@@ -23,6 +23,15 @@ pub fn is_expression(name: &str) -> bool {
     )
 }
 
+/// Whether all that a macro takes is evaluated when the program runs.
+pub fn takes_values(name: &str) -> bool {
+    let reports = [
+        "panic", "bail", "anyhow", "eprint", "eprintln", "trace", "debug", "info", "warn", "error",
+    ];
+    let asserts = matches!(name.trim_start_matches("debug_"), "assert" | "assert_eq" | "assert_ne");
+    is_expression(name) && name != "matches" || asserts || reports.contains(&name)
+}
+
 /// A macro's input has no syntax tree, so only what is plain from its tokens is mutated.
 pub fn gather(builder: &mut Builder, node: Node, place: &Place) {
     let text = builder.text;

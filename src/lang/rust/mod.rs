@@ -3,10 +3,12 @@
 mod arid;
 mod blend;
 mod cargo;
+mod constants;
 mod doctests;
 mod items;
 mod libtest;
 mod macros;
+mod messages;
 mod returns;
 mod spots;
 mod suite;
@@ -136,6 +138,16 @@ impl Language for Rust {
             }
             _ => Some(source.to_owned()),
         }
+    }
+
+    /// The newer dependencies are built already.
+    fn serves_the_base(&self, path: &str) -> bool {
+        split(path).1 == "Cargo.lock"
+    }
+
+    /// Between sides a doctest goes by its owner, but people know it by its line.
+    fn title(&self, id: String, line: usize) -> String {
+        if id.contains("::doctest ") { format!("{id} (line {line})") } else { id }
     }
 
     fn blend_source(&self, source: &str, tests: &str) -> Option<String> {

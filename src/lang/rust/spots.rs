@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::arid::{called, diverges, has_arid_arguments, is_arid, is_message};
+use super::constants::may_switch;
 use super::macros::{self, other_text};
 use super::returns::Returns;
 use super::syntax::{Member, is_macro_call, members};
@@ -59,10 +60,12 @@ impl Walk<'_, '_> {
                 self.function(member, name, &Place { platform_only: false, ..place.clone() });
             }
             _ if place.platform_only && member.members.is_empty() => {}
-            "const_item" | "static_item" => node
-                .child_by_field_name("value")
-                .into_iter()
-                .for_each(|value| self.expression(value, &built_alone)),
+            "const_item" | "static_item" => {
+                let place = if may_switch(node, self.builder.text) { place } else { &built_alone };
+                node.child_by_field_name("value")
+                    .into_iter()
+                    .for_each(|value| self.expression(value, place));
+            }
             "macro_definition" => macros::gather(self.builder, node, &built_alone),
             _ if is_macro_call(node) => macros::gather(self.builder, node, &built_alone),
             _ => member.members.iter().for_each(|inner| self.member(inner, &name, place)),
@@ -333,8 +336,10 @@ impl Walk<'_, '_> {
         let arms: Vec<Node> =
             children(body).into_iter().filter(|arm| arm.kind() == "match_arm").collect();
         let last = arms.last().map_or("", |arm| self.builder.field(*arm, "pattern"));
-        let has_a_default =
-            last.chars().all(|c| c == '_' || c.is_lowercase()) && !matches!(last, "true" | "false");
+        // An arm with an attribute may be compiled out.
+        let has_a_default = arms.last().is_some_and(|arm| !self.builder.of(*arm).starts_with('#'))
+            && last.chars().all(|c| c == '_' || c.is_lowercase())
+            && !matches!(last, "true" | "false");
         for (index, arm) in arms.iter().enumerate() {
             let (Some(pattern), Some(value)) =
                 (arm.child_by_field_name("pattern"), arm.child_by_field_name("value"))

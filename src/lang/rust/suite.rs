@@ -12,14 +12,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
-use super::cargo::{Artifact, Cargo, relative};
+use super::cargo::{Cargo, Recipe};
 use super::doctests::{self, Build, Doctest};
 use super::libtest::{Failures, locate, logged};
+use super::messages::{Artifact, relative};
 use super::workspace::owner;
 use crate::digest::short_id;
 use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::Span;
-use crate::lang::runner::{Case, Ending, Observed, Side, Stage, Suite, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Observed, Pick, Stage, Suite, Survey, Trial};
 use crate::lang::switch::{self, Setting, Switch};
 use crate::path::{join, split};
 use crate::process::{Exit, pool};
@@ -40,12 +41,11 @@ pub struct Program {
 
 pub struct Built<'a> {
     cargo: &'a Cargo<'a>,
-    side: Side,
-    top: PathBuf,
+    recipe: Recipe,
     files: Option<BTreeSet<String>>,
-    mixed: bool,
-    forked: bool,
     programs: Vec<Program>,
+    /// The same programs, for trials that are worth a second build.
+    optimised: OnceLock<Vec<Program>>,
     cases: Vec<Case>,
     /// By a case's id: its program, and its name there.
     homes: HashMap<String, (usize, String)>,
@@ -90,11 +90,9 @@ impl<'a> Built<'a> {
         }
         let mut built = Self {
             cargo,
-            side: stage.side,
-            top: stage.top.clone(),
+            recipe: Recipe::of(stage),
             files: stage.files.cloned(),
-            mixed: stage.mixed,
-            forked: !stage.instrumented.is_empty(),
+            optimised: OnceLock::new(),
             programs,
             cases: Vec::new(),
             homes: HashMap::new(),
@@ -143,13 +141,13 @@ impl<'a> Built<'a> {
                     (file, name.len() - within.len())
                 });
                 let (path, within) =
-                    (relative(file, &self.top).unwrap_or_default(), &name[*skipped..]);
+                    (relative(file, &self.recipe.top).unwrap_or_default(), &name[*skipped..]);
                 let mut id = format!("{path}::{within}");
                 // A file can be a module of several crates.
                 if self.homes.contains_key(&id) {
                     id = format!(
                         "{id} [{}]",
-                        relative(&program.root, &self.top).unwrap_or_default()
+                        relative(&program.root, &self.recipe.top).unwrap_or_default()
                     );
                 }
                 let function = within.split("::case_").next().unwrap_or(within).to_owned();
@@ -169,7 +167,7 @@ impl<'a> Built<'a> {
     /// Tests find the project's programs at one path, so this side's have to stand there.
     fn come_to_front(&self) -> Result<()> {
         let mut in_front = self.cargo.in_front.lock().unwrap_or_else(PoisonError::into_inner);
-        if in_front.replace(self.side) != Some(self.side) {
+        if in_front.replace(self.recipe.side) != Some(self.recipe.side) {
             self.binaries.iter().try_for_each(|(shared, own)| relink(own, shared))?;
         }
         Ok(())
@@ -218,10 +216,16 @@ impl<'a> Built<'a> {
             return Ok(doctests);
         }
         let Some(input) = &self.doctest_input else { return Ok(&[]) };
-        let command = self.cargo.test(self.side, &self.top, self.mixed, self.forked)?;
-        let folder = self.cargo.folder(&format!("doctests-{}", self.side))?;
-        let doctests =
-            doctests::build(self.cargo, command, &self.top, self.files.as_ref(), &folder, input)?;
+        let command = self.cargo.test(&self.recipe)?;
+        let folder = self.cargo.folder(&format!("doctests-{}", self.recipe.side))?;
+        let doctests = doctests::build(
+            self.cargo,
+            command,
+            &self.recipe.top,
+            self.files.as_ref(),
+            &folder,
+            input,
+        )?;
         Ok(self.doctests.get_or_init(|| doctests))
     }
 
@@ -245,7 +249,7 @@ impl<'a> Built<'a> {
             Build::Program { path, number, should_panic } => (path, number, *should_panic),
         };
         let supervisor = self.cargo.workshop.supervisor;
-        let folder = self.top.join(
+        let folder = self.recipe.top.join(
             owner(&self.cargo.members, &doctest.path)
                 .map_or(&self.cargo.root, |package| &package.folder),
         );
@@ -294,7 +298,7 @@ impl<'a> Built<'a> {
         for (test, result) in
             tests.iter().zip(&mut observed).filter(|(_, result)| result.outcome.failure().is_some())
         {
-            if workshop.jobs > 1 && !self.mixed {
+            if workshop.jobs > 1 && !self.recipe.mixed {
                 *result = one(test)?;
             }
         }
@@ -303,7 +307,7 @@ impl<'a> Built<'a> {
 }
 
 impl Suite for Built<'_> {
-    fn survey(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    fn survey(&self, pick: Pick) -> Result<Survey> {
         let wanted = |case: &&Case| {
             pick(case) && self.files.as_ref().is_none_or(|files| files.contains(&case.path))
         };
@@ -318,9 +322,9 @@ impl Suite for Built<'_> {
         })
     }
 
-    fn survey_slow(&self, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    fn survey_slow(&self, pick: Pick) -> Result<Survey> {
         let picks_one = |path: &String| {
-            let mut names = doctests::in_file(&self.top, path).into_values();
+            let mut names = doctests::in_file(&self.recipe.top, path).into_values();
             names.any(|name| pick(&Doctest { path: path.clone(), name, build: Build::Done }.case()))
         };
         if self.files.as_ref().is_some_and(|files| !files.iter().any(picks_one)) {
@@ -345,7 +349,7 @@ impl Suite for Built<'_> {
                     self.homes.get(&case.id).filter(|(other, _)| other == program)
                 });
                 self.run(
-                    &self.programs[*program],
+                    &self.optimised.get().unwrap_or(&self.programs)[*program],
                     &homes.map(|(_, name)| name.as_str()).collect::<Vec<_>>(),
                     &switch,
                     Some(trial.timeout),
@@ -378,13 +382,23 @@ impl Suite for Built<'_> {
         Ok(Ending::Passed)
     }
 
+    fn expect(&self, work: Duration) -> Result<()> {
+        if self.optimised.get().is_none()
+            && let Some(programs) = self.cargo.optimise(&self.recipe, work)?
+            && programs.iter().map(|it| &it.root).eq(self.programs.iter().map(|it| &it.root))
+        {
+            self.optimised.get_or_init(|| programs);
+        }
+        Ok(())
+    }
+
     /// The programs are started here directly, so only cargo's own settings could hide a failure.
     /// With those changed, cargo has to report a program that is told to fail.
     fn reports_failure(&self, _like: &Case) -> Result<bool> {
         if !self.cargo.workshop.touched.iter().any(|path| split(split(path).0).1 == ".cargo") {
             return Ok(true);
         }
-        let mut command = self.cargo.test(self.side, &self.top, self.mixed, self.forked)?;
+        let mut command = self.cargo.test(&self.recipe)?;
         let finished = self.cargo.workshop.supervisor.build(command.args([
             "--tests",
             "--",

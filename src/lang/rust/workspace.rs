@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use super::cargo::Cargo;
 use crate::lang::is_test_folder;
 use crate::lang::runner::{Project, Workshop};
-use crate::path::{is_within, join, split};
+use crate::path::{extension, is_within, join, split};
 use crate::policy::Globs;
 
 #[derive(Clone)]
@@ -81,9 +81,8 @@ impl Package {
                     .cloned(),
             );
         }
-        roots.retain(|path| {
-            path.rsplit('.').next() == Some("rs") && workshop.sandbox.listing.get(path).is_some()
-        });
+        roots
+            .retain(|path| extension(path) == "rs" && workshop.sandbox.listing.get(path).is_some());
         roots
     }
 

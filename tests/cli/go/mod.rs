@@ -30,7 +30,7 @@ func TestTotal(t *testing.T) {
 "#;
 
 /// A repository that shares the user's build cache, so that the standard library is compiled once.
-fn repo(files: &[(&str, &str)]) -> Repo {
+pub fn repo(files: &[(&str, &str)]) -> Repo {
     static CACHE: LazyLock<String> =
         LazyLock::new(|| Ran::of(Command::new("go").args(["env", "GOCACHE"]), "").stdout);
     let repo = Repo::new(files);

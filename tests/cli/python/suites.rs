@@ -210,3 +210,66 @@ fn an_edit_of_the_same_size_is_never_taken_for_the_last_one() {
         .check(&["--only", "tests"])
         .assert("block", &["tests-failing"]);
 }
+
+#[test]
+fn a_file_that_an_import_uses_up_fakes_no_kill() {
+    let source = "import os, tempfile
+
+def width(line):
+    return len(line) if len(line) < 50 else 50
+
+with tempfile.TemporaryDirectory() as folder:
+    with open(os.path.join(folder, 'rates'), 'w') as file:
+        file.write('abc')
+    UNUSED = width('x')
+    with open(os.path.join(folder, 'rates')) as file:
+        RATES = file.read()
+";
+    let repo = shop(&[("shop/rates.py", &source.replace("< 50 else 50", "< 40 else 40"))]);
+    let test = "from shop import rates\n\ndef test_rates():\n    assert rates.RATES == 'abc'\n";
+    repo.write("shop/rates.py", source).write("tests/test_rates.py", test);
+    let verdict = repo.check(&["--only=mutation"]);
+    assert!(mutants(&verdict).len() > 4);
+    assert_eq!(verdict.0["mutation"]["killed"], 0);
+}
+
+#[test]
+fn what_a_test_leaves_behind_out_of_its_turn_fakes_no_kill() {
+    let source = "basket = []\n\ndef start():\n    basket.clear()\n    return basket\n";
+    let tests = "from shop.basket import start
+
+def test_empty():
+    assert start() == []
+";
+    let repo = shop(&[
+        ("shop/basket.py", &source.replace("    basket.clear()\n", "")),
+        ("tests/test_basket.py", tests),
+    ]);
+    repo.write("shop/basket.py", source);
+    append(&repo, "tests/test_basket.py", "\ndef test_fills():\n    start().append(1)\n");
+    let verdict = repo.check(&["--only=mutation"]);
+    let removal = mutants(&verdict).iter().find(|it| it["original"] == "basket.clear()").unwrap();
+    assert_eq!(removal["status"], "survived");
+}
+
+#[test]
+fn respelling_a_table_is_no_edit_of_its_test() {
+    let table = "import pytest\nfrom shop.post import fee\n
+@pytest.mark.parametrize(('weight', 'price'), ((19, 4), (21, 9)))
+def test_fee(weight, price):\n    assert fee(weight) == price\n";
+    let repo = shop(&[("tests/test_post.py", table)]);
+    let summary =
+        |verdict: crate::repo::Verdict| verdict.assert_pass().0["checks"][2]["summary"].clone();
+    repo.edit(
+        "tests/test_post.py",
+        "('weight', 'price'), ((19, 4), (21, 9))",
+        "'weight, price', [(19, 4), (21, 9)]",
+    );
+    assert_eq!(summary(repo.check(&[])), "the base's tests are intact");
+    repo.edit(
+        "tests/test_post.py",
+        "'weight, price', [(19, 4), (21, 9)]",
+        "'price, weight', [(4, 19), (9, 21)]",
+    );
+    assert_eq!(summary(repo.check(&[])), "ran 2 tests of the base on the new source");
+}

@@ -228,3 +228,49 @@ fn what_rustfmt_changes_is_no_change_and_a_respelled_number_is_no_edit() {
         .check(&["--claim", "fix"])
         .assert("block", &["receipts-not-valid"]);
 }
+
+#[test]
+fn a_constant_is_judged_alike_whether_it_is_switched_or_built_in() {
+    let lib = "#![deny(warnings)]\nmod limits;\npub use limits::DAILY_FEE;\nuse limits::*;\n
+pub fn fee(days: u32) -> u32 {\n    days.min(MOST_DAYS) * DAILY_FEE\n}\n
+pub fn is_grace(day: u32) -> bool {\n    matches!(day, GRACE_DAY)\n}\n
+pub fn ratio() -> (u32, f64) {\n    (EPSILON, f64::EPSILON)\n}\n
+pub fn label() -> &'static str {\n    LATE_LABEL\n}\n";
+    let limits = |[fee, most, grace, epsilon]: [u32; 4]| {
+        format!(
+            "pub const DAILY_FEE: u32 = {fee};\npub(crate) const MOST_DAYS: u32 = {most};\npub const GRACE_DAY: u32 = {grace};\npub const EPSILON: u32 = {epsilon};\npub const LATE_LABEL: &str = \"late{fee}\";\n"
+        )
+    };
+    let repo = krate("2021", &[("src/lib.rs", lib), ("src/limits.rs", &limits([10, 20, 30, 40]))]);
+    let test = "use library::*;\n\n#[test]\nfn fees() {\n    assert_eq!(fee(2), 2 * DAILY_FEE);\n    assert_eq!(fee(99), 7 * DAILY_FEE);\n    assert!(is_grace(3));\n    assert_eq!((ratio().0, label()), (4, \"late5\"));\n}\n";
+    repo.write("src/limits.rs", limits([5, 7, 3, 4])).write("tests/fees.rs", test);
+    let trace = repo.root.with_file_name("trace");
+    let mut check = repo.command("landgate");
+    check.args(["check", "--only=mutation", "--format=json"]).env("LANDGATE_TRACE", &trace);
+    let verdict = crate::repo::Ran::of(&mut check, "").json();
+    for mutant in verdict["mutation"]["mutants"].as_array().unwrap() {
+        // The test compares the fee with itself.
+        let expected = if mutant["line"] == 1 { "survived" } else { "killed" };
+        assert_eq!(mutant["status"], expected, "{mutant}");
+    }
+    assert_eq!(verdict["mutation"]["total"], 14);
+    let trace = std::fs::read_to_string(trace).unwrap();
+    let built = |line| trace.contains(&format!("own build\tsrc/limits.rs:{line}\n"));
+    assert_eq!([1, 2, 3, 4, 5].map(built), [false, false, true, true, false]);
+}
+
+#[test]
+fn slow_tests_meet_the_mutants_in_an_optimised_build_that_keeps_its_checks() {
+    let test = "#[test]\nfn overflows() {
+    std::thread::sleep(std::time::Duration::from_millis(700));
+    assert!(cfg!(debug_assertions));
+    assert!(std::panic::catch_unwind(|| library::next(255)).is_err());
+    assert_eq!(library::next(2), 3);
+}\n";
+    let repo = krate("2021", &[("src/lib.rs", "")]);
+    repo.write("src/lib.rs", "pub fn next(n: u8) -> u8 {\n    n + 1\n}\n")
+        .write("tests/next.rs", test);
+    let verdict = repo.check(&["--only=mutation", "--jobs=1"]);
+    assert_eq!(count(verdict.assert_pass(), "killed"), count(&verdict, "total"));
+    assert_eq!(repo.sh("grep -rl opt-level=1 ~/.cache/landgate/*/*/cargo-*/scripts | wc -l"), "1");
+}

@@ -1,21 +1,17 @@
 """Runs pytest for the gate. It reports what happened and decides nothing.
 
 A server forks once for each socket that it is sent. The child reads one JSON request from that
-socket and answers with JSON lines. There are two servers: one that has only imported pytest, and
-one for each session that has collected its tests. Neither ever runs a test itself.
+socket and answers with JSON lines. The servers are a process that has only imported pytest, one
+that has collected tests, and one that is paused on its way there. None ever runs a test itself.
 """
 
 from __future__ import annotations
 
-import array
-import ast
 import functools
-import gc
 import json
 import linecache
 import os
 import random
-import socket
 import subprocess
 import sys
 import tempfile
@@ -24,11 +20,15 @@ import time
 import traceback
 from collections.abc import Generator
 from contextlib import suppress
+from types import FunctionType
 from typing import Any, NoReturn
 
 import pytest
 import sitecustomize as switch
+from landgate_channel import Channel
+from landgate_lenient import load_what_can_load
 
+TEMP = tempfile.gettempdir()
 SHARED, AGAIN = -1, -2
 SWITCHED_OFF = {
     "maxfail": 0,
@@ -47,69 +47,55 @@ EXTRA_ARGUMENTS = {
     "randomly": ["--randomly-seed=1"],
     "hypothesispytest": ["--hypothesis-seed=1"],
 }
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-GUARD = "try: pass\nexcept (ImportError, AttributeError, NameError, TypeError) as _missing:\n "
-# A test whose decorator cannot be evaluated fails in its own name.
-STAND_IN = "def {}(*_, cause=str(_missing)): raise ImportError(cause)"
+# Loading pauses at a new site only when this many seconds can be saved by it.
+WORTH_A_PAUSE = 0.01
 
 # Bound now, because tests replace them. Tools that freeze time do not look inside a list.
-_write, _exit, _dumps, _clock = os.write, os._exit, json.dumps, [time.perf_counter]
-
-
-class Channel:
-    def __init__(self, descriptor: int) -> None:
-        self.socket = socket.socket(fileno=descriptor)
-        self.descriptor = descriptor
-
-    def send(self, event: str, **fields: object) -> None:
-        line = _dumps({"event": event, **fields}, ensure_ascii=False) + "\n"
-        data = line.encode(errors="replace")
-        while data:
-            data = data[_write(self.descriptor, data) :]
-
-    def request(self) -> dict[str, Any]:
-        with self.socket.makefile("rb") as file:
-            request: dict[str, Any] = json.loads(file.readline())
-        return request
-
-    def serve(self) -> Channel:
-        """Fork for each socket that arrives. Only the children return."""
-        gc.freeze()
-        while True:
-            message, extras, _, _ = self.socket.recvmsg(1, socket.CMSG_SPACE(4))
-            if not message:
-                _exit(0)
-            descriptor = array.array("i", extras[0][2])[0]
-            if os.fork() == 0:
-                os.setpgid(0, 0)
-                os.set_inheritable(descriptor, False)
-                self.socket.close()
-                channel = Channel(descriptor)
-                channel.send("started", pid=os.getpid())
-                return channel
-            os.close(descriptor)
-            with suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
+_exit, _clock = os._exit, [time.perf_counter]
 
 
 class Plugin:
     def __init__(self, channel: Channel, request: dict[str, Any]) -> None:
-        self.channel = channel
-        self.request = request
         self.top: str = request["top"]
-        files = request["files"]
-        self.files = None if files is None else {os.path.join(self.top, file) for file in files}
+        self.take(channel, request)
         self.unloadable: list[dict[str, object]] = []
         self.reports: list[pytest.TestReport] = []
         self.raised: dict[str, object] = {}
         self.label: int | None = None
         self.explain = True
+        self.paused_at = 0.0
+        self.open_files: object = None
+
+    def take(self, channel: Channel, request: dict[str, Any]) -> None:
+        self.channel, self.request = channel, request
+        files = request["files"]
+        self.files = None if files is None else {os.path.join(self.top, file) for file in files}
+        self.names = set(request.get("names", ()))
+
+    def pause(self, config: pytest.Config, process: int) -> None:
+        """Leave a server here, unless a fork would lose a thread or share a file that is in use."""
+        if (
+            _clock[0]() - self.paused_at < WORTH_A_PAUSE
+            or os.getpid() != process
+            or is_threaded()
+            or open_files() != self.open_files
+        ):
+            return
+        self.channel.send("paused")
+        server = self.channel.fork()
+        self.paused_at = _clock[0]()
+        if server:
+            switch.before_new_site = None
+            channel = server.serve()
+            self.take(channel, channel.request())
+            switch.arm(self.request["switch"])
+            capture_apart(config)
 
     def relative(self, path: object) -> str:
-        return os.path.relpath(str(path), self.top)
+        text, top = str(path), self.top + "/"
+        return text[len(top) :] if text.startswith(top) else os.path.relpath(text, self.top)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config, args: list[str]
     ) -> Generator[None, None, None]:
@@ -117,13 +103,20 @@ class Plugin:
             if early_config.pluginmanager.hasplugin(plugin):
                 args.extend(arguments)
         vars(early_config.known_args_namespace).update(cov_source=[])
+        if self.request.get("pauses"):
+            self.open_files = open_files()
+            switch.before_new_site = functools.partial(self.pause, early_config, os.getpid())
         yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        self.open_files = open_files()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
         options = vars(config.option)
         options.update({name: off for name, off in SWITCHED_OFF.items() if name in options})
-        options.update(color="no", basetemp=None)
+        options.update(color="no", basetemp=None, no_header=True)
 
     def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
         path = str(collection_path)
@@ -133,6 +126,18 @@ class Plugin:
             return None
         wanted = any(file == path or file.startswith(path + "/") for file in self.files)
         return None if wanted else True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> pytest.CollectReport | None:
+        """A paused copy had listed the files before it was told which are wanted."""
+        if isinstance(collector, pytest.File) and self.pytest_ignore_collect(collector.path):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[pytest.Item] | None:
+        is_test = isinstance(obj, FunctionType) and name.startswith("test")
+        return [] if is_test and self.names and name not in self.names else None
 
     def pytest_exception_interact(
         self, node: Any, call: pytest.CallInfo[Any], report: object
@@ -198,6 +203,7 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        switch.before_new_site = None
         names = [self.name(item) for item in session.items]
         items: dict[object, pytest.Item] = {}
         for name, item in zip(names, session.items):
@@ -211,25 +217,37 @@ class Plugin:
             tests=names if runs else [],
             unloadable=self.unloadable,
             primers=[self.relative(item.path) for item in primers],
-            threaded=any(thread.name != "MainThread" for thread in threading.enumerate()),
+            threaded=is_threaded(),
+            entwined=any(map(shares_a_fixture, session.items)),
         )
-        request = self.request
-        if "tests" not in request:
+        job = self.request.get("job")
+        if not job:
             folder = os.getcwd()
             spare_the_children(session)
             self.channel = self.channel.serve()
             # A test may have deleted it, and the gate have made it again.
             with suppress(OSError):
                 os.chdir(folder)
-            request = self.channel.request()
-            switch.arm(request["switch"])
+            job = self.channel.request()
+            switch.arm(job["switch"])
             capture_apart(session.config)
-        chosen = [items[test] for test in request["tests"] if test in items]
-        if request["job"] == "plant":
+        chosen = [items[test] for test in job["tests"] if test in items]
+        if job["kind"] == "plant":
             self.plant(chosen[0])
-            return True
-        self.prime(session, primers, chosen)
-        return self.run_all(session, chosen, survey=request["job"] == "survey")
+        else:
+            self.prime(session, primers, chosen)
+            if job["kind"] == "survey":
+                self.survey(chosen)
+            else:
+                self.trial(chosen, {items.get(test) for test in job["repeatable"]})
+            self.end(session)
+        return True
+
+    def end(self, session: pytest.Session) -> NoReturn:
+        with suppress(Exception):
+            session._setupstate.teardown_exact(None)
+        self.channel.send("end")
+        _exit(0)
 
     def prime(
         self, session: pytest.Session, primers: list[pytest.Item], chosen: list[pytest.Item]
@@ -246,19 +264,16 @@ class Plugin:
             self.run(item, next_item)
             del vars(item)["runtest"]
 
-    def run_all(self, session: pytest.Session, items: list[pytest.Item], survey: bool) -> NoReturn:
-        self.explain = survey
+    def survey(self, items: list[pytest.Item]) -> None:
         firsts: list[int] = []
         reached: set[int] = set()
-        again = survey and self.request["instrumented"]
+        again = self.request["instrumented"]
         for index, item in enumerate(items):
-            self.mark(index if survey else None)
+            self.mark(index)
             # Shared fixtures stay up for the second runs.
             after = items[firsts[0]] if again and firsts else None
-            result = self.run(item, items[index + 1] if index + 1 < len(items) else after)
-            self.channel.send("result", **result)
-            if result["outcome"] == "failed" and not survey:
-                break
+            after = items[index + 1] if index + 1 < len(items) else after
+            self.channel.send("result", **self.run(item, after))
             if not switch.seen <= reached:
                 reached |= switch.seen
                 firsts.append(index)
@@ -270,10 +285,26 @@ class Plugin:
                 switch.record("n 0\n")
                 self.run(items[index], after)
             self.mark(SHARED)
-        with suppress(Exception):
-            session._setupstate.teardown_exact(None)
-        self.channel.send("end")
-        _exit(0)
+
+    def trial(self, items: list[pytest.Item], repeatable: set[pytest.Item | None]) -> None:
+        self.explain = False
+        for item, after in zip(items, [*items[1:], None]):
+            result = self.run(item, after)
+            self.channel.send("result", **result)
+            if result["outcome"] == "failed":
+                if item in repeatable:
+                    self.repeat(item, after)
+                return
+
+    def repeat(self, item: pytest.Item, after: pytest.Item | None) -> None:
+        """Run a failed test again with the mutant on, and then with it off."""
+        switch.seen.clear()
+        switch.hits = 0
+        on = self.run(item, after)["outcome"]
+        reached = switch.active_site in switch.seen
+        switch.active_arm = switch.hits = 0
+        off = self.run(item, None)["outcome"]
+        self.channel.send("again", on=on, reached=reached, off=off)
 
     def run(self, item: pytest.Item, next_item: pytest.Item | None) -> dict[str, object]:
         self.reports, self.raised = [], {}
@@ -326,6 +357,22 @@ def first_namespace_users(items: list[pytest.Item]) -> list[pytest.Item]:
     return list(firsts.values())
 
 
+def shares_a_fixture(item: pytest.Item) -> bool:
+    """Whether it uses a fixture, other than pytest's own, whose value outlasts its file."""
+    named = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    lasting = (it for each in named.values() for it in each if it.scope in ("session", "package"))
+    return any(not str(it.func.__module__).startswith("_pytest.") for it in lasting)
+
+
+def is_threaded() -> bool:
+    return any(thread.name != "MainThread" for thread in threading.enumerate())
+
+
+def open_files() -> object:
+    """Equal only while the same files are known to be open."""
+    return sorted(os.listdir("/dev/fd")) if os.path.isdir("/dev/fd") else object()
+
+
 def code(file: str, line: int) -> str:
     return linecache.getline(file, line).strip()[:200]
 
@@ -360,8 +407,13 @@ def capture_apart(config: pytest.Config) -> None:
     """Give this child capture files of its own: its siblings write to the inherited ones."""
     capture = getattr(config.pluginmanager.getplugin("capturemanager"), "_global_capturing", None)
     for stream in ("out", "err"):
-        with suppress(AttributeError, OSError), tempfile.TemporaryFile() as file:
-            os.dup2(file.fileno(), getattr(capture, stream).tmpfile.fileno())
+        with suppress(AttributeError, OSError):
+            inherited = getattr(capture, stream).tmpfile.fileno()
+            name = f"{TEMP}/capture-{os.getpid()}"
+            own = os.open(name, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
+            os.unlink(name)
+            os.dup2(own, inherited)
+            os.close(own)
 
 
 def keep_the_switch_in_children() -> None:
@@ -381,41 +433,6 @@ def keep_the_switch_in_children() -> None:
         start(self, *args, **kwargs)
 
     setattr(subprocess.Popen, "__init__", with_switch)  # noqa: B010
-
-
-def load_what_can_load() -> None:
-    """Let a test module go on past a statement that needs a name which the source lacks."""
-    from _pytest.assertion import rewrite
-
-    rewrite_asserts = rewrite.rewrite_asserts
-
-    def guarded(statement: ast.stmt) -> list[ast.stmt]:
-        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
-            return [statement]
-        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
-            return [statement]
-        parts: list[ast.stmt] = [statement]
-        if isinstance(statement, ast.ClassDef) and statement.name.startswith("Test"):
-            statement.body = [part for inner in statement.body for part in guarded(inner)]
-        elif isinstance(statement, ast.ImportFrom):
-            module, level = statement.module, statement.level
-            parts = [ast.ImportFrom(module, [name], level) for name in statement.names]
-        blocks: list[ast.stmt] = []
-        for part in parts:
-            is_test = isinstance(part, FUNCTIONS) and part.name.startswith("test")
-            handler = STAND_IN.format(getattr(part, "name", "")) if is_test else "pass"
-            block: Any = ast.parse(GUARD + handler).body[0]
-            for node in ast.walk(block):
-                ast.copy_location(node, statement)
-            block.body = [ast.copy_location(part, statement)]
-            blocks.append(block)
-        return blocks
-
-    def rewrite_leniently(module: ast.Module, *args: Any, **kwargs: Any) -> None:
-        module.body = [part for statement in module.body for part in guarded(statement)]
-        rewrite_asserts(module, *args, **kwargs)
-
-    vars(rewrite).update(rewrite_asserts=rewrite_leniently)
 
 
 def run_session(channel: Channel, request: dict[str, Any]) -> NoReturn:

@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -25,6 +25,7 @@ active_site = active_arm = limit = hits = counted = 0
 seen: set[int] = set()
 # Lines not yet written, or None while each is written at once.
 held: list[str] | None = None
+before_new_site: Callable[[], None] | None = None
 
 
 def hit(site: int) -> int:
@@ -36,6 +37,8 @@ def hit(site: int) -> int:
         if 0 < limit < hits:
             _exit(70)
     if site not in seen:
+        if before_new_site:
+            before_new_site()
         seen.add(site)
         if active_site in (0, site):
             record(f"s {site}\n")
