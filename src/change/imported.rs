@@ -67,8 +67,7 @@ impl<'a> Suspect<'a> {
         let (role, (folder, name), extension) =
             (Role::of(policy, path), split(path), extension(path));
         let can_be_imported = match (role, part) {
-            // Only Python's test folders are packages like any other.
-            _ if extension != "py" && folder.split('/').any(is_test_folder) => false,
+            (Role::Harness, Part::Code) if extension == "go" => true,
             (Role::Other, Part::Code) => true,
             (Role::Test, Part::Test) => extension != "go",
             (Role::Harness, _) => {
@@ -99,15 +98,25 @@ impl<'a> Suspect<'a> {
             });
             let is_import = is_statement
                 || line.contains("require(")
-                || extension(self.path) == "go" && line.trim().starts_with('"');
+                || extension(self.path) == "go" && is_import_spec(line);
             is_import && words(self.module).chain(tests).all(|word| said.contains(&word))
         };
-        let declared = text
-            .split_once(&format!("mod {};", self.module))
-            .filter(|_| extension(self.path) == "rs");
-        let outside_tests = declared.is_some_and(|(before, _)| {
-            !before.rsplit([';', '}']).next().is_some_and(|attributes| attributes.contains("test"))
-        });
-        outside_tests || text.lines().filter(|line| line.contains(self.module)).any(imports)
+        if extension(self.path) != "rs" {
+            return text.lines().filter(|line| line.contains(self.module)).any(imports);
+        }
+        // Each item comes with its attributes, which may keep it for the tests.
+        let items = text.split_inclusive([';', '}']).filter(|item| item.contains(self.module));
+        items.filter(|item| !words(item).any(|word| word == "test")).any(|item| {
+            tests.is_none() && item.ends_with(&format!("mod {};", self.module))
+                || item.lines().any(imports)
+        })
     }
+}
+
+/// Whether a line of Go is a quoted path, with at most a name before it.
+fn is_import_spec(line: &str) -> bool {
+    line.split_once('"').is_some_and(|(name, _)| {
+        name.trim().chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+            && name.trim() != "return"
+    })
 }

@@ -360,8 +360,23 @@ fn withdraw(
     files: &BTreeMap<String, Instrumented>,
     errors: &[BuildError],
 ) -> bool {
-    let unviable: Vec<usize> =
-        errors.iter().filter_map(|error| blamed(error, files, |file| &file.arms)).collect();
+    let arm = |error: &BuildError| blamed(error, files, |file| &file.arms);
+    // Where the original does not compile in its fork either, the fork is at fault and not the arms.
+    let outside_arms = errors.iter().filter(|error| arm(error).is_none());
+    let unfit: HashSet<_> = outside_arms
+        .filter_map(|error| {
+            Some((blamed(error, files, |file| &file.forks)?, error.message.lines().next()))
+        })
+        .collect();
+    let is_own_fault = |index: usize, error: &BuildError| {
+        plan.mutants[index]
+            .site
+            .is_none_or(|site| !unfit.contains(&(site, error.message.lines().next())))
+    };
+    let unviable: Vec<usize> = errors
+        .iter()
+        .filter_map(|error| arm(error).filter(|&index| is_own_fault(index, error)))
+        .collect();
     unviable.iter().for_each(|&index| plan.mutants[index].mutant.status = MutantStatus::Unviable);
     !unviable.is_empty()
 }

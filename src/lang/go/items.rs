@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::tokens::{holds, listed, receiver, repeated, specs, statements};
-use crate::lang::outline::{Definition, ItemRole, ItemShape, Span};
+use crate::lang::outline::{Definition, ItemRole, ItemShape, Span, words};
 use crate::lang::tree::{Builder, children, comments_above};
 
 pub fn gather(builder: &mut Builder, root: Node) {
@@ -40,10 +40,64 @@ pub fn gather(builder: &mut Builder, root: Node) {
             _ => {}
         }
     }
+    let own: Vec<&str> = plain
+        .iter()
+        .filter(|(role, ..)| *role == ItemRole::Helper)
+        .map(|(_, name, _)| *name)
+        .collect();
+    let imported: Vec<&str> = plain
+        .iter()
+        .filter(|(role, ..)| *role == ItemRole::Import)
+        .map(|(_, name, _)| *name)
+        .collect();
+    for function in children(root) {
+        let patches = lasting_patches(builder, function, &own, &imported);
+        plain.extend(patches.into_iter().map(|span| (ItemRole::Harness, "", span)));
+    }
     for (role, name, span) in plain {
         builder.outline.add_item(role, name.to_owned(), span, &ItemShape::default());
     }
     tests.into_iter().for_each(|node| test(builder, node));
+}
+
+/// Assignments to a variable of the package or of an import that are never undone, which every
+/// later test then sees. `own` are the names that this file declares.
+fn lasting_patches(
+    builder: &Builder,
+    function: Node,
+    own: &[&str],
+    imported: &[&str],
+) -> Vec<Span> {
+    let (mut locals, mut targets, mut pending) = (Vec::new(), Vec::new(), vec![function]);
+    while let Some(node) = pending.pop() {
+        match node.kind() {
+            "assignment_statement" => targets.extend(listed(node, "left")),
+            "short_var_declaration" | "range_clause" | "receive_statement" => {
+                locals.extend(words(builder.field(node, "left")));
+            }
+            "type_switch_statement" => locals.extend(words(builder.field(node, "alias"))),
+            "var_spec" | "parameter_declaration" | "variadic_parameter_declaration" => {
+                locals.extend(repeated(node, "name").into_iter().map(|name| builder.of(name)));
+            }
+            _ => {}
+        }
+        pending.extend(children(node));
+    }
+    let lasts = |target: &&Node| {
+        let text = builder.of(**target);
+        let name = words(text).next().unwrap_or("_");
+        let is_foreign =
+            imported.contains(&name) || !own.contains(&name) && target.kind() == "identifier";
+        is_foreign
+            && name != "_"
+            && !locals.contains(&name)
+            && targets.iter().filter(|other| builder.of(**other) == text).count() == 1
+    };
+    targets
+        .iter()
+        .filter(lasts)
+        .filter_map(|target| Some(target.parent()?.parent()?.byte_range()))
+        .collect()
 }
 
 /// The names that one declaration gives. Those without a role affect the whole file.

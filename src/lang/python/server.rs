@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
+use crate::lang::runner::Case;
 use crate::process::line::{Heard, Line};
 use crate::process::{Group, Supervisor};
 
@@ -62,6 +63,12 @@ pub struct Collected {
     pub name: String,
 }
 
+impl From<Collected> for Case {
+    fn from(Collected { id, path, name }: Collected) -> Self {
+        Self { id, path, name }
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Unloadable {
     pub path: String,
@@ -102,8 +109,12 @@ impl Channel {
     /// Have this process fork, and give the child `request`.
     pub fn ask(&self, request: &serde_json::Value, supervisor: &Supervisor) -> Result<Self> {
         let child = self.fork(supervisor)?;
-        child.line.send(request)?;
+        child.send(request)?;
         Ok(child)
+    }
+
+    pub fn send(&self, request: &serde_json::Value) -> Result<()> {
+        self.line.send(request)
     }
 
     pub fn fork(&self, supervisor: &Supervisor) -> Result<Self> {

@@ -3,7 +3,7 @@
 //! A mutant that must be on while the code loads cannot use that process. So loading leaves paused
 //! copies of itself behind, and such a mutant goes on from the last one that had not yet reached it.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -52,8 +52,7 @@ struct Loaded {
     channel: Channel,
     switch: Switch,
     arm: u32,
-    /// A mutant can change the names of a table's rows, which then cannot be asked for.
-    found: HashSet<String>,
+    found: Vec<Case>,
 }
 
 /// A process that is running tests.
@@ -61,7 +60,7 @@ struct Job {
     channel: Channel,
     switch: Switch,
     reached_at_load: bool,
-    /// The indices of those that it runs, among the tests that it was asked for.
+    /// For each test that it runs, the index of the one that it was asked for.
     running: Vec<usize>,
 }
 
@@ -77,6 +76,7 @@ impl<'a> Session<'a> {
         let switch = Switch::new(workshop.sandbox.temp(), Setting::default())?;
         let mut first = request.clone();
         first["switch"] = json!(switch.path());
+        first["forks"] = json!(true);
         first["pauses"] = json!(!stage.instrumented.is_empty());
         let started = Instant::now();
         let mut channel = server.channel.ask(&first, workshop.supervisor)?;
@@ -100,8 +100,7 @@ impl<'a> Session<'a> {
         if let Some(raised) = invalid.filter(|_| !stage.mixed) {
             return broken(failure(raised).output);
         }
-        let tests = collection.tests.drain(..);
-        let cases = tests.map(|it| Case { id: it.id, path: it.path, name: it.name }).collect();
+        let cases = collection.tests.drain(..).map(Case::from).collect();
         Ok(Opened::Ready(Box::new(Self {
             workshop,
             server,
@@ -118,13 +117,12 @@ impl<'a> Session<'a> {
         })))
     }
 
-    /// Have `parent` load `tests` with `setting` on. With a `job`, that process then runs it itself.
+    /// Have `parent` load `tests` with `setting` on.
     fn load(
         &self,
         parent: &Channel,
         tests: &[&Case],
         setting: Setting,
-        job: Option<&Value>,
         end: Option<Instant>,
     ) -> Result<Result<Loaded, Ending>> {
         let switch = Switch::new(self.workshop.sandbox.temp(), setting)?;
@@ -138,7 +136,7 @@ impl<'a> Session<'a> {
         }
         request["files"] = json!(files);
         request["switch"] = json!(switch.path());
-        request["job"] = json!(job);
+        request["forks"] = json!(!self.collection.threaded);
         let mut channel = parent.ask(&request, self.workshop.supervisor)?;
         let failed =
             |test, failure| Ok(Err(Ending::Failed { test, failure, reached: switch.reached()? }));
@@ -155,7 +153,7 @@ impl<'a> Session<'a> {
             let test = tests.iter().position(|test| test.path == file.path).unwrap_or(0);
             return failed(test, failure(&file.raised));
         }
-        let found = collection.tests.into_iter().map(|test| test.id).collect();
+        let found = collection.tests.into_iter().map(Case::from).collect();
         Ok(Ok(Loaded { channel, switch, arm: setting.arm, found }))
     }
 
@@ -168,17 +166,17 @@ impl<'a> Session<'a> {
     ) -> Result<Result<Arc<Loaded>, Ending>> {
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         let fits = |it: &&Arc<Loaded>| {
-            it.arm == setting.arm && tests.iter().all(|test| it.found.contains(&test.id))
+            it.arm == setting.arm && tests.iter().all(|test| it.found.contains(test))
         };
         if let Some(loaded) = recent().iter().find(fits) {
             return Ok(Ok(loaded.clone()));
         }
         let pause = self.pauses.iter().rfind(|(reached, _)| !reached.contains(&setting.site));
-        let resumed = pause.map(|(_, paused)| self.load(paused, tests, setting, None, end));
+        let resumed = pause.map(|(_, paused)| self.load(paused, tests, setting, end));
         let loaded = match resumed.transpose()? {
             // The rest of the first load may have used up something that the paused copy needs.
             None | Some(Err(Ending::Failed { .. })) => {
-                self.load(&self.server.channel, tests, setting, None, end)?
+                self.load(&self.server.channel, tests, setting, end)?
             }
             Some(loaded) => loaded,
         };
@@ -187,6 +185,23 @@ impl<'a> Session<'a> {
             recent.push_front(loaded.clone());
             recent.truncate(3 * self.workshop.jobs);
         }))
+    }
+
+    /// The tests among `found` to run for each of `tests`, with its index. A mutant can change the
+    /// rows of a table, and so their names; the new rows run with the first of their function.
+    fn stand_ins<'c>(&self, tests: &[&Case], found: &'c [Case]) -> Vec<(usize, &'c Case)> {
+        let known: HashSet<&str> = self.cases.iter().map(|case| case.id.as_str()).collect();
+        let by_id: HashMap<&str, &Case> =
+            found.iter().map(|case| (case.id.as_str(), case)).collect();
+        let mut new: Vec<&Case> =
+            found.iter().filter(|case| !known.contains(case.id.as_str())).collect();
+        let mut chosen = Vec::new();
+        for (index, test) in tests.iter().enumerate() {
+            chosen.extend(by_id.get(test.id.as_str()).map(|&case| (index, case)));
+            let rows = new.extract_if(.., |row| row.path == test.path && row.name == test.name);
+            chosen.extend(rows.map(|row| (index, row)));
+        }
+        chosen
     }
 
     /// Start `job` on `tests`, unless they do not load.
@@ -198,19 +213,27 @@ impl<'a> Session<'a> {
         fresh: bool,
         end: Option<Instant>,
     ) -> Result<Result<Job, Ending>> {
-        job["tests"] = tests.iter().map(|test| test.id.as_str()).collect();
-        let running = |loaded: Option<&Loaded>| {
-            let found = |&test: &usize| loaded.is_none_or(|it| it.found.contains(&tests[test].id));
-            (0..tests.len()).filter(found).collect()
+        let mut choose = |loaded: Option<&Loaded>| {
+            let chosen = loaded.map_or_else(
+                || tests.iter().copied().enumerate().collect(),
+                |it| self.stand_ins(tests, &it.found),
+            );
+            job["tests"] = chosen.iter().map(|(_, test)| test.id.as_str()).collect();
+            chosen.into_iter().map(|(index, _)| index).collect()
         };
         // A fork would leave behind the threads that loading starts.
         if self.collection.threaded {
-            let loaded = self.load(&self.server.channel, tests, setting, Some(&job), end)?;
-            return Ok(loaded.map(|loaded| Job {
-                running: running(Some(&loaded)),
+            let loaded = match self.load(&self.server.channel, tests, setting, end)? {
+                Ok(loaded) => loaded,
+                Err(ending) => return Ok(Err(ending)),
+            };
+            let running = choose(Some(&loaded));
+            loaded.channel.send(&job)?;
+            return Ok(Ok(Job {
                 channel: loaded.channel,
                 switch: loaded.switch,
                 reached_at_load: false,
+                running,
             }));
         }
         let loaded = match fresh.then(|| self.reload(tests, setting, end)).transpose()?.transpose()
@@ -218,6 +241,7 @@ impl<'a> Session<'a> {
             Ok(loaded) => loaded,
             Err(ending) => return Ok(Err(ending)),
         };
+        let running = choose(loaded.as_deref());
         let switch = Switch::new(self.workshop.sandbox.temp(), setting)?;
         job["switch"] = json!(switch.path());
         let parent = loaded.as_ref().map_or(&self.channel, |loaded| &loaded.channel);
@@ -226,7 +250,7 @@ impl<'a> Session<'a> {
             switch,
             reached_at_load: loaded.as_ref().map(|it| it.switch.reached()).transpose()?
                 == Some(true),
-            running: running(loaded.as_deref()),
+            running,
         }))
     }
 

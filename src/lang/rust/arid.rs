@@ -42,13 +42,26 @@ pub fn is_arid(builder: &Builder, node: Node) -> bool {
             );
             let gives_up =
                 matches!(name, "unreachable" | "unimplemented" | "todo" | "compile_error");
-            logs || gives_up || name.trim_start_matches("debug_").starts_with("assert")
+            logs && !has_effect(builder, node)
+                || gives_up
+                || name.trim_start_matches("debug_").starts_with("assert")
         }
         "if_expression" if node.child_by_field_name("alternative").is_none() => {
             node.child_by_field_name("consequence").is_some_and(|body| does_nothing(builder, body))
         }
         _ => false,
     }
+}
+
+/// Whether a macro's input plainly changes something. An author chooses what is called a log.
+pub fn has_effect(builder: &Builder, call: Node) -> bool {
+    const CHANGING: [&str; 6] = ["pop", "push", "insert", "remove", "drain", "clear"];
+    let tokens = builder.outline.tokens_in(&call.byte_range()).iter();
+    let tokens: Vec<&str> = tokens.map(|token| &builder.text[token.span.clone()]).collect();
+    tokens.windows(3).any(|it| {
+        it[0] == "." && CHANGING.contains(&it[1]) && it[2] == "("
+            || ["+=", "-=", "mut"].contains(&it[1])
+    })
 }
 
 /// Whether a block at most logs. One that asserts has an effect that a test can see.

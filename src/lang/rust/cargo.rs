@@ -179,10 +179,17 @@ impl<'a> Cargo<'a> {
         Ok(["--config".to_owned(), format!("target.{host}.runner=[{script}]")])
     }
 
+    /// The flag for all but the doctests, unless the policy picks targets, which leaves those out too.
+    pub fn all_tests(&self) -> Option<&'static str> {
+        let picks = ["--lib", "--bin", "--test", "--example", "--bench", "--all-targets"];
+        let mut args = self.workshop.policy.cargo.args.iter();
+        (!args.any(|arg| picks.iter().any(|pick| arg.starts_with(pick)))).then_some("--tests")
+    }
+
     /// Build the test programs, and note in `launches` how each would start.
     fn build_tests(&self, recipe: &Recipe, launches: &Path) -> Result<Finished> {
         let mut command = self.test(recipe)?;
-        command.args([AS_JSON, "--tests"]).args(self.without_running(&recipe.top)?);
+        command.arg(AS_JSON).args(self.all_tests()).args(self.without_running(&recipe.top)?);
         self.workshop.supervisor.build(command.env("LANDGATE_LAUNCHES", launches))
     }
 

@@ -46,7 +46,10 @@ impl<'a> Returns<'a> {
             // With no value to give, the least that a test can show is that it gets here.
             [] => vec!["{ panic!() }".to_owned()],
             values => {
-                values.iter().map(|value| format!("{{ {value} }}").replace("  ", "")).collect()
+                let other = values
+                    .iter()
+                    .filter(|value| !is_spelled(value, builder.of(body).trim_matches(['{', '}'])));
+                other.map(|value| format!("{{ {value} }}").replace("  ", "")).collect()
             }
         }
     }
@@ -74,6 +77,7 @@ impl<'a> Returns<'a> {
                 .values
                 .iter()
                 .filter(|it| !matches!(it.as_str(), "" | "()" | "1" | "1.0"))
+                .filter(|it| !is_spelled(it, builder.of(tail)))
                 .cloned();
             let other = self
                 .variants
@@ -120,6 +124,20 @@ impl<'a> Returns<'a> {
             );
         }
     }
+}
+
+/// Whether `code` is the default `value` in other words, as `Ok(Vec::new())` is.
+fn is_spelled(value: &str, code: &str) -> bool {
+    let code: String = code.split_whitespace().collect();
+    let Some((before, after)) = value.split_once("Default::default()") else { return false };
+    code.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).is_some_and(|inner| {
+        let made = inner.strip_suffix("::new()").or(inner.strip_suffix("::default()"));
+        made.is_some_and(|kind| !kind.contains('('))
+            || ["vec![]", "Duration::ZERO", "ExitCode::SUCCESS"].contains(&inner)
+            || inner
+                .strip_prefix("\"\".")
+                .is_some_and(|call| ["into()", "to_owned()", "to_string()"].contains(&call))
+    })
 }
 
 /// The expressions that `node` can end in.

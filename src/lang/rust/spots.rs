@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::arid::{called, diverges, has_arid_arguments, is_arid, is_message};
+use super::arid::{called, diverges, has_arid_arguments, has_effect, is_arid, is_message};
 use super::constants::may_switch;
 use super::macros::{self, other_text};
 use super::returns::Returns;
@@ -177,7 +177,10 @@ impl Walk<'_, '_> {
             "call_expression" => {
                 !matches!(name, "drop" | "reserve" | "reserve_exact" | "shrink_to_fit" | "sleep")
             }
-            "macro_invocation" => macros::is_expression(name),
+            "macro_invocation" => {
+                macros::is_expression(name)
+                    || macros::takes_values(name) && has_effect(self.builder, inner)
+            }
             _ => false,
         }
     }
@@ -281,8 +284,8 @@ impl Walk<'_, '_> {
 
     fn prefixed(&mut self, node: Node, place: &Place) {
         // A reference to a literal lives for ever only as a whole, and one to a temporary only where it stands.
-        let of_a_call =
-            node.kind() == "reference_expression" && self.builder.of(node).contains(['(', '!']);
+        let of_a_call = node.kind() == "reference_expression"
+            && (self.builder.of(node).contains(['(', '!']) || holds_a_variable(node));
         let is_place = node.kind() == "unary_expression" && self.builder.of(node).starts_with('*');
         let place = &if of_a_call || is_place { place.clone() } else { place.chain(node) };
         for part in node.children(&mut node.walk()) {
@@ -402,4 +405,10 @@ impl Walk<'_, '_> {
             macros::gather(self.builder, node, &place.chain(node));
         }
     }
+}
+
+/// Whether `node` refers to an array that is built where it stands.
+fn holds_a_variable(node: Node) -> bool {
+    let array = node.child_by_field_name("value").filter(|it| it.kind() == "array_expression");
+    array.into_iter().flat_map(children).any(|element| !element.kind().ends_with("_literal"))
 }

@@ -98,8 +98,7 @@ impl<'a> Built<'a> {
             homes: HashMap::new(),
             binaries,
             compiled,
-            doctest_input: ours()
-                .any(|it| it.target.doctest)
+            doctest_input: (cargo.all_tests().is_some() && ours().any(|it| it.target.doctest))
                 .then(|| doctest_input(cargo, stage, artifacts)),
             doctests: OnceLock::new(),
             building_doctests: Mutex::default(),
@@ -399,11 +398,11 @@ impl Suite for Built<'_> {
             return Ok(true);
         }
         let mut command = self.cargo.test(&self.recipe)?;
-        let finished = self.cargo.workshop.supervisor.build(command.args([
-            "--tests",
-            "--",
-            "--no-such-option",
-        ]))?;
+        let finished = self
+            .cargo
+            .workshop
+            .supervisor
+            .build(command.args(self.cargo.all_tests()).args(["--", "--no-such-option"]))?;
         Ok(!finished.succeeded())
     }
 

@@ -274,3 +274,20 @@ fn slow_tests_meet_the_mutants_in_an_optimised_build_that_keeps_its_checks() {
     assert_eq!(count(verdict.assert_pass(), "killed"), count(&verdict, "total"));
     assert_eq!(repo.sh("grep -rl opt-level=1 ~/.cache/landgate/*/*/cargo-*/scripts | wc -l"), "1");
 }
+
+#[test]
+fn a_default_in_other_words_and_a_borrowed_array_give_no_false_status() {
+    let source = "pub fn flags(name: &str) -> Result<Vec<String>, ()> {
+    if name.is_empty() {\n        return Ok(Vec::new());\n    }
+    let own = |parts: &[&str]| parts.iter().map(|it| it.to_string()).collect();
+    let owner = name.to_owned();
+    Ok(own(&[\"-n\", &owner]))\n}\n
+/// ```\n/// panic!();\n/// ```\npub fn none() -> String {\n    String::new()\n}\n
+#[test]\nfn names() {
+    assert_eq!((flags(\"\").unwrap().len(), flags(\"a\").unwrap().concat(), none()), (0, \"-na\".into(), \"\".into()));\n}\n";
+    let repo =
+        krate("2021", &[("src/lib.rs", ""), ("landgate.toml", "[cargo]\nargs = [\"--lib\"]\n")]);
+    let verdict = repo.write("src/lib.rs", source).check(&[]);
+    assert_eq!(verdict.assert_pass().0["problems"], serde_json::json!([]));
+    assert_eq!((count(&verdict, "killed"), count(&verdict, "unviable")), (5, 0));
+}

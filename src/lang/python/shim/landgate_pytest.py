@@ -220,8 +220,9 @@ class Plugin:
             threaded=is_threaded(),
             entwined=any(map(shares_a_fixture, session.items)),
         )
-        job = self.request.get("job")
-        if not job:
+        if not self.request["forks"]:
+            job = self.channel.request()
+        else:
             folder = os.getcwd()
             spare_the_children(session)
             self.channel = self.channel.serve()
