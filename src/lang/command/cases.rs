@@ -6,13 +6,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::files::extension;
 use super::junit::{Record, Status};
 use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::{Item, ItemRole, Span};
 use crate::lang::runner::{BuildError, Case, Observed};
 use crate::lang::switch::Reach;
-use crate::path::{join, split};
+use crate::path::{extension, join, split};
 use crate::policy::Policy;
 use crate::verdict::Red;
 

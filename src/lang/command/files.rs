@@ -1,7 +1,7 @@
 //! What the name of a file says, in languages that have no runner of their own here.
 
 use crate::lang::Part;
-use crate::path::split;
+use crate::path::{extension, split};
 
 /// Extensions of code, by the mark that starts a comment.
 const CODE: [(&str, &str); 3] = [
@@ -21,10 +21,6 @@ const SETTINGS: &str = "pom.xml testng.xml junit-platform.properties build.gradl
     maven.config jvm.config Gemfile Gemfile.lock Rakefile .rspec spec_helper.rb rails_helper.rb test_helper.rb \
     composer.json composer.lock phpunit.xml phpunit.xml.dist mix.exs mix.lock test_helper.exs Package.swift \
     pubspec.yaml CMakeLists.txt Makefile meson.build Directory.Build.props mocha.opts jasmine.json";
-
-pub fn extension(path: &str) -> &str {
-    split(path).1.rsplit_once('.').map_or("", |(_, extension)| extension)
-}
 
 /// The mark that starts a comment, if the file is code.
 pub fn comment(path: &str) -> Option<&'static str> {

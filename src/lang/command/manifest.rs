@@ -2,8 +2,7 @@
 
 use regex::Regex;
 
-use super::files::extension;
-use crate::path::split;
+use crate::path::{extension, split};
 
 /// Whether `source` differs from `tests` only in versions and in dependencies that it adds for the
 /// source, so that it can be used with either side's tests. One that is removed, or added for the

@@ -2,8 +2,8 @@
 
 use regex::Regex;
 
-use super::files::extension;
 use crate::lang::outline::{Item, Span, indent_at};
+use crate::path::extension;
 
 /// Ends where a function's first statement can stand.
 const BRACE: &str = r"(\)|=>|\bthrows [\w.,\s]+|\)\s*:\s*\w+)\s*\{";

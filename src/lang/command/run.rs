@@ -18,7 +18,7 @@ use crate::evidence::{Failure, Outcome};
 use crate::lang::runner::{
     BuildError, Case, Ending, Observed, Opened, Runner, Side, Stage, Suite, Survey, Trial, Workshop,
 };
-use crate::path::join;
+use crate::path::{extension, join};
 use crate::policy::Globs;
 use crate::policy::engine::CommandRunner;
 use crate::process::{Exit, Finished};
@@ -105,7 +105,7 @@ impl<'a> Shell<'a> {
             || fs::read(top.join(path)).is_ok_and(|bytes| bytes.contains_str("<testsuite"));
         path == join(&self.root, self.settings.report.trim_start_matches("./"))
             || self.reports.matches(path)
-                && super::files::extension(path) == "xml"
+                && extension(path) == "xml"
                 && (!is_tracked() || is_junit())
     }
 

@@ -3,11 +3,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::imports::{Graph, candidates};
 use super::package::Package;
+use super::regex;
 use super::runner::NodeRunner;
 use super::script::{self, Script};
 use crate::lang::runner::{BuildError, Stage};
@@ -50,6 +54,7 @@ pub fn supply(
     // A compiler that finds type errors still writes its output, and the tests tell if that works.
     let strict = stage.instrumented.is_empty() && !stage.mixed;
     for (folder, steps) in builds {
+        let steps: Vec<_> = steps.iter().map(|step| without_yarn(step, stage, folder)).collect();
         let line = steps.join(if strict { " && " } else { "\n" });
         let mut command = runner.command("sh", &stage.top, folder)?;
         let built = runner.workshop.supervisor.build(command.args(["-c", &line]))?;
@@ -61,6 +66,18 @@ pub fn supply(
     Ok(None)
 }
 
+/// `step`, with an installed command started directly. Yarn 2 and later run nothing in a copy.
+fn without_yarn(step: &str, stage: &Stage, folder: &str) -> String {
+    static YARN: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^(?:yarn +)?(?:(?:run|exec|-T|--top-level) +)*([\w.-]+)"));
+    let direct = YARN.captures(step).and_then(|it| it.get(1)).filter(|name| {
+        let bin = format!("node_modules/.bin/{}", name.as_str());
+        let mut folders = Path::new(folder).ancestors();
+        name.as_str() == "node" || folders.any(|it| stage.top.join(it).join(&bin).exists())
+    });
+    step[direct.map_or(0, |name| name.start())..].to_owned()
+}
+
 /// Copy what is missing and not a package's build output. Note the packages whose output it is.
 fn copy_generated<'r>(
     runner: &'r NodeRunner,
@@ -69,18 +86,24 @@ fn copy_generated<'r>(
     unbuilt: &mut BTreeSet<&'r str>,
 ) -> Result<Vec<String>> {
     let git = runner.workshop.git;
-    let is_lacking =
-        |path: &String| git.root.join(path).is_file() && !stage.top.join(path).exists();
+    // The package whose `build` script writes `path`. The user need not have run it.
+    let builder = |path: &str| {
+        let (folder, package) = runner.packages.around(path)?;
+        let inner = path[folder.len()..].trim_start_matches('/');
+        let is_output = match inner.split_once('/') {
+            Some((first, _)) => OUTPUT_FOLDERS.contains(&first),
+            None => git.root.join(path).is_file(),
+        };
+        (is_output && package.script("build").is_some()).then_some(folder)
+    };
+    let is_lacking = |path: &String| {
+        (git.root.join(path).is_file() || builder(path).is_some()) && !stage.top.join(path).exists()
+    };
     let lacking: Vec<String> =
         graph.missing().into_iter().flat_map(candidates).filter(is_lacking).collect();
     let mut copied = Vec::new();
     for path in git.ignored(&lacking)? {
-        let builder = runner.packages.around(&path).filter(|(folder, package)| {
-            let inner = path[folder.len()..].trim_start_matches('/');
-            let first = inner.split('/').next().unwrap_or(inner);
-            package.script("build").is_some() && (OUTPUT_FOLDERS.contains(&first) || first == inner)
-        });
-        if let Some((folder, _)) = builder {
+        if let Some(folder) = builder(&path) {
             unbuilt.insert(folder);
         } else if !path.split('/').any(|part| part == "node_modules") {
             crate::disk::write_atomically(

@@ -32,8 +32,10 @@ pub struct File {
     /// Its index in the launcher's listing.
     index: usize,
     pub project: String,
-    /// Files of one kind can share a worker. `None` for a file that names its own environment.
-    pub kind: Option<String>,
+    /// Files of one kind can share a worker.
+    pub kind: String,
+    /// Whether it runs in a DOM environment, whose listeners and state outlast it in a worker.
+    pub has_page: bool,
     known: Mutex<Arc<Known>>,
     habits: Mutex<Habits>,
 }
@@ -72,7 +74,9 @@ impl File {
     pub fn new(path: String, listed: &Listed, launcher: usize, index: usize, tool: Tool) -> Self {
         let names_its_environment = tool == Tool::Vitest
             && std::fs::read_to_string(&listed.path).is_ok_and(|it| it.contains("est-environment"));
-        let kind = format!("{launcher} {} {}", listed.project, listed.environment);
+        let environment = if names_its_environment { &path } else { &listed.environment };
+        let kind = format!("{launcher} {} {environment}", listed.project);
+        let has_page = !matches!(environment.as_str(), "" | "node");
         let habits = Habits { shares_workers: true, has_witnesses: true, proven: HashSet::new() };
         Self {
             path,
@@ -83,7 +87,8 @@ impl File {
             launcher,
             index,
             project: listed.project.clone(),
-            kind: (!names_its_environment).then_some(kind),
+            kind,
+            has_page,
             known: Mutex::default(),
             habits: Mutex::new(habits),
         }
@@ -127,6 +132,7 @@ impl File {
             skip: Vec::new(),
             decisive: Vec::new(),
             timeout: None,
+            needs_types: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -14,7 +14,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::file::locked;
 use super::script::Tool;
+use super::worker::Worker;
 use crate::lang::runner::Workshop;
 use crate::process::line::{Heard, Line};
 use crate::process::{Running, Supervisor};
@@ -25,6 +27,7 @@ const TEARDOWN: Duration = Duration::from_secs(30);
 /// What a runner found, once it had read its settings.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "these are independent facts")]
 pub struct Listing {
     /// Whether it has a global teardown, for which it must be let end by itself.
     pub tears_down: bool,
@@ -36,6 +39,8 @@ pub struct Listing {
     /// Whether its settings send some imports elsewhere.
     pub remaps: bool,
     pub plugins: Vec<String>,
+    /// Whether ts-jest runs with its type errors off, and so may translate each file alone.
+    pub skips_types: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,13 +57,6 @@ pub struct Host {
     output: NamedTempFile,
     process: Mutex<Running>,
     tears_down: bool,
-}
-
-/// A process that runs test files, one at a time. Dropping it kills it.
-pub struct Worker {
-    host: Arc<Host>,
-    line: Line,
-    pid: u32,
 }
 
 impl Host {
@@ -96,7 +94,12 @@ impl Host {
     }
 
     fn send(&self, request: &Value) -> Result<()> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner).send(request)
+        locked(&self.line).send(request)
+    }
+
+    pub fn stop(&self, worker: u32) {
+        // If the host has stopped, its whole group goes with it.
+        let _ = self.send(&json!({ "stop": worker }));
     }
 
     /// A new worker, set up for the file at this index of the listing. The error within says why
@@ -117,7 +120,7 @@ impl Host {
             if poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&wait)) == Ok(1) {
                 break;
             }
-            let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut process = locked(&self.process);
             if process.child.try_wait()?.is_some() {
                 bail!("the test runner has stopped\n{}", self.printed());
             }
@@ -128,7 +131,7 @@ impl Host {
             return Ok(Err(self.printed()));
         };
         Ok(match hello["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) {
-            Some(pid) => Ok(Worker { host: self.clone(), line, pid }),
+            Some(pid) => Ok(Worker::hosted(self.clone(), line, pid)),
             None => {
                 Err(format!("{}\n{}", hello["why"].as_str().unwrap_or_default(), self.printed()))
             }
@@ -140,38 +143,6 @@ impl Drop for Host {
     fn drop(&mut self) {
         if self.tears_down && self.send(&json!({ "end": true })).is_ok() {
             self.line.get_mut().unwrap_or_else(PoisonError::into_inner).await_end(TEARDOWN);
-        }
-    }
-}
-
-impl Worker {
-    /// Run one file. The message tells whether the worker is fit to run another.
-    pub fn run(
-        &mut self,
-        order: &Value,
-        end: Option<Instant>,
-        supervisor: &Supervisor,
-    ) -> Result<Heard<bool>> {
-        if self.line.send(order).is_err() {
-            return Ok(Heard::Closed);
-        }
-        Ok(match self.line.receive::<Value>(end, supervisor)? {
-            Heard::Message(done) => Heard::Message(done["reusable"] == true),
-            Heard::Closed => {
-                // It is gone, and its id may soon be another's.
-                self.pid = 0;
-                Heard::Closed
-            }
-            Heard::TimedOut => Heard::TimedOut,
-        })
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        if self.pid != 0 {
-            // If the host has stopped, its whole group goes with it.
-            let _ = self.host.send(&json!({ "stop": self.pid }));
         }
     }
 }

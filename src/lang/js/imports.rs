@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::project::Packages;
 use super::{modules, syntax};
-use crate::path::{join, split};
+use crate::path::{extension, join, split};
 
 const ENDINGS: [&str; 9] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
 /// Files that load nothing.
@@ -131,8 +131,7 @@ impl<'a> Graph<'a> {
 
     fn read(&self, file: &str) -> Links {
         let Some(grammar) = syntax::grammar(file) else {
-            let is_data = file.rsplit('.').next().is_some_and(|ending| DATA.contains(&ending));
-            return Links { opaque: !is_data, ..Links::default() };
+            return Links { opaque: !DATA.contains(&extension(file)), ..Links::default() };
         };
         let text = std::fs::read_to_string(self.top.join(file)).ok();
         let found = text.and_then(|text| {

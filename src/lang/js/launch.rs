@@ -6,27 +6,26 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use globset::{GlobBuilder, GlobSet};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::host::{Host, Listed, Listing, Worker};
-use super::log::{Log, error};
+use super::host::{Host, Listing};
+use super::log::Log;
 use super::runner::NodeRunner;
 use super::script::{Run, Tool};
-use super::{modules, regex};
-use crate::error::hinted;
-use crate::lang::runner::Stage;
+use super::worker::{End, Worker};
+use super::{node_test, regex};
+use crate::lang::runner::{Stage, Workshop};
 use crate::lang::switch::{Reach, Setting, Switch};
 use crate::process::Exit;
-use crate::process::line::Heard;
 
 /// Where the shims lie, from a project's folder. From there they find the project's runner.
 const SHIM_FOLDER: &str = "node_modules/.landgate";
-const SHIMS: [(&str, &str); 9] = [
+const SHIMS: [(&str, &str); 10] = [
     ("switch.cjs", include_str!("shim/switch.cjs")),
     ("job.cjs", include_str!("shim/job.cjs")),
     ("line.cjs", include_str!("shim/line.cjs")),
@@ -36,6 +35,7 @@ const SHIMS: [(&str, &str); 9] = [
     ("jest-host.cjs", include_str!("shim/jest-host.cjs")),
     ("jest-worker.cjs", include_str!("shim/jest-worker.cjs")),
     ("node-test.cjs", include_str!("shim/node-test.cjs")),
+    ("node-worker.cjs", include_str!("shim/node-worker.cjs")),
 ];
 
 /// One run of the test script, ready for its files.
@@ -45,6 +45,7 @@ pub struct Launcher<'a> {
     pub run: Run,
     /// `None` for `node:test`, and where there are no tests.
     host: Option<Arc<Host>>,
+    skips_types: bool,
 }
 
 /// What to run of one file.
@@ -59,6 +60,8 @@ pub struct Order<'a> {
     /// Tests after whose failure no other need run.
     pub decisive: Vec<&'a str>,
     pub timeout: Option<Duration>,
+    /// Whether ts-jest must build the whole program, even if no file is yet known to need that.
+    pub needs_types: bool,
 }
 
 pub struct Ran {
@@ -80,19 +83,23 @@ impl<'a> Launcher<'a> {
         stage: &Stage,
         run: Run,
     ) -> Result<Result<(Self, Listing), String>> {
-        let mut launcher = Self { runner, top: stage.top.clone(), run, host: None };
-        let shims = launcher.folder().join(SHIM_FOLDER);
+        let mut launcher =
+            Self { runner, top: stage.top.clone(), run, host: None, skips_types: false };
         for (name, text) in SHIMS {
-            if fs::read_to_string(shims.join(name)).ok().as_deref() != Some(text) {
-                crate::disk::write_atomically(&shims.join(name), text.as_bytes())?;
+            if fs::read_to_string(launcher.shim(name)).ok().as_deref() != Some(text) {
+                crate::disk::write_atomically(&launcher.shim(name), text.as_bytes())?;
             }
         }
-        let mut command = launcher.node()?;
+        let mut command = launcher.node("switch.cjs")?;
         match launcher.run.tool {
-            Tool::Node => return launcher.node_listing().map(|listing| Ok((launcher, listing))),
+            Tool::Node => {
+                let listing =
+                    node_test::list(&launcher.folder(), &launcher.run, runner.node_strips_types())?;
+                return Ok(Ok((launcher, listing)));
+            }
             Tool::Vitest => {
                 launcher.program()?;
-                command.arg(shims.join("vitest-host.mjs")).args(&launcher.run.arguments);
+                command.arg(launcher.shim("vitest-host.mjs")).args(&launcher.run.arguments);
                 // Room for the idle ones, and for those that are still being killed.
                 command.env("LANDGATE_WORKERS", (4 * runner.workshop.jobs + 4).to_string());
             }
@@ -100,7 +107,7 @@ impl<'a> Launcher<'a> {
                 command.arg(launcher.program()?).args(launcher.jest_arguments()?);
                 command
                     .arg("--passWithNoTests")
-                    .arg(format!("--runner={}", shims.join("jest-host.cjs").display()));
+                    .arg(format!("--runner={}", launcher.shim("jest-host.cjs").display()));
                 if stage.mixed || !stage.instrumented.is_empty() {
                     command.env("LANDGATE_UNCHECKED", "1");
                 }
@@ -111,7 +118,7 @@ impl<'a> Launcher<'a> {
         }
         Ok(match Host::start(runner.workshop, launcher.run.tool, command)? {
             Ok((host, listing)) => {
-                launcher.host = Some(host);
+                (launcher.host, launcher.skips_types) = (Some(host), listing.skips_types);
                 Ok((launcher, listing))
             }
             Err(said) if said.contains("No tests found") => Ok((launcher, Listing::default())),
@@ -119,6 +126,11 @@ impl<'a> Launcher<'a> {
                 Err(format!("{} stopped before it had found the tests\n{said}", launcher.run.tool))
             }
         })
+    }
+
+    /// Whether ts-jest translates each file alone, which fails for some, as with an ambient `const enum`.
+    pub fn is_quick(&self) -> bool {
+        self.skips_types && !self.runner.needs_types.load(Ordering::Relaxed)
     }
 
     fn folder(&self) -> PathBuf {
@@ -129,7 +141,7 @@ impl<'a> Launcher<'a> {
     fn program(&self) -> Result<PathBuf> {
         let tool = self.run.tool;
         let program = if tool == Tool::Jest { "bin/jest.js" } else { "vitest.mjs" };
-        Ok(installed(&self.top, &self.runner.root, tool)?.canonicalize()?.join(program))
+        Ok(self.runner.installed(&self.top, tool)?.canonicalize()?.join(program))
     }
 
     /// A file that lists the changed TypeScript, each path with its text as the candidate has it.
@@ -155,8 +167,12 @@ impl<'a> Launcher<'a> {
         Ok(self.run.arguments.iter().cloned().chain(ours).chain([cache]).collect())
     }
 
-    /// Node as the script starts it, with the switch loaded in it and in all that it starts.
-    fn node(&self) -> Result<Command> {
+    fn shim(&self, name: &str) -> PathBuf {
+        self.folder().join(SHIM_FOLDER).join(name)
+    }
+
+    /// Node as the script starts it, with `shim` loaded first in it and in all that it starts.
+    fn node(&self, shim: &str) -> Result<Command> {
         let mut command = self.runner.command("node", &self.top, &self.runner.root)?;
         let mut options = std::env::var("NODE_OPTIONS").unwrap_or_default();
         let variable = regex(r"\$\{?(\w+)\}?");
@@ -169,74 +185,23 @@ impl<'a> Launcher<'a> {
             }
             command.env(name, &*value);
         }
-        let switch = json!(self.folder().join(SHIM_FOLDER).join("switch.cjs"));
+        let shim = json!(self.shim(shim));
         command
-            .env("NODE_OPTIONS", format!("--require {switch} {options}"))
+            .env("NODE_OPTIONS", format!("--require {shim} {options}"))
             .env("LANDGATE_TOP", &self.top);
         command.args(&self.run.node_flags);
         Ok(command)
     }
 
-    /// The files that `node --test` would run.
-    fn node_listing(&self) -> Result<Listing> {
-        let folder = self.folder();
-        let typed = self.run.node_flags.iter().any(|it| it.contains("-types"))
-            || self.runner.node_strips_types();
-        let code = if typed { "{js,cjs,mjs,ts,cts,mts}" } else { "{js,cjs,mjs}" };
-        let within = |top: &str| {
-            let top =
-                if top.is_empty() { String::new() } else { format!("{}/", globset::escape(top)) };
-            let is_test = top.split('/').any(|part| part == "test");
-            let names = ["**/test/**/*", "**/test", "**/test-?*", "**/?*[._-]test"];
-            let names = names.into_iter().chain(is_test.then_some("**/*"));
-            names.map(|name| format!("{top}{name}.{code}")).collect::<Vec<_>>()
-        };
-        let operands =
-            self.run.arguments.iter().map(|it| it.trim_start_matches("./").trim_end_matches('/'));
-        let mut patterns: Vec<String> = operands
-            .flat_map(|it| {
-                if folder.join(it).is_dir() {
-                    within(it.trim_start_matches('.'))
-                } else {
-                    vec![it.to_owned()]
-                }
-            })
-            .collect();
-        if self.run.arguments.is_empty() {
-            patterns = within("");
-        }
-        let globs = patterns.iter().map(|it| GlobBuilder::new(it).literal_separator(true).build());
-        let globs = GlobSet::new(
-            globs.collect::<Result<Vec<_>, _>>().context("cannot read the `test` script")?,
-        )?;
-        let (mut files, mut folders) = (Vec::new(), vec![folder.clone()]);
-        while let Some(next) = folders.pop() {
-            for found in fs::read_dir(next)?.flatten() {
-                let path = found.path();
-                if found.file_type()?.is_dir() {
-                    folders.extend(
-                        Some(path)
-                            .filter(|it| !it.ends_with("node_modules") && !it.ends_with(".git")),
-                    );
-                } else if path.strip_prefix(&folder).is_ok_and(|inner| globs.is_match(inner)) {
-                    files.push(Listed {
-                        path: path.to_string_lossy().into_owned(),
-                        ..Listed::default()
-                    });
-                }
-            }
-        }
-        let values = self.run.node_flags.iter().filter_map(|flag| flag.rsplit('=').next());
-        let preloaded = values.filter_map(|it| folder.join(it).canonicalize().ok());
-        let preloaded = preloaded.map(|it| it.to_string_lossy().into_owned()).collect();
-        // A loader may resolve imports in any way.
-        let remaps =
-            self.run.node_flags.iter().any(|it| it.contains("import") || it.contains("loader"));
-        Ok(Listing { files, preloaded, remaps, ..Listing::default() })
-    }
-
     /// Run a file in `worker`, or in a new one. What is left in `worker` is fit to run another.
-    pub fn run(&self, order: &Order, slot: usize, worker: &mut Option<Worker>) -> Result<Ran> {
+    /// Unless it `keeps` one, `node:test` has no use for a worker.
+    pub fn run(
+        &self,
+        order: &Order,
+        slot: usize,
+        keeps: bool,
+        worker: &mut Option<Worker>,
+    ) -> Result<Ran> {
         let workshop = self.runner.workshop;
         let (temp, supervisor) = (workshop.sandbox.temp(), workshop.supervisor);
         let (switch, log) = (Switch::new(temp, order.setting)?, NamedTempFile::new_in(temp)?);
@@ -247,40 +212,26 @@ impl<'a> Launcher<'a> {
             "slot": slot,
             "skip": order.skip,
             "decisive": order.decisive,
+            "quick": self.is_quick() && !order.needs_types,
         });
-        let mut started = Instant::now();
-        let (timed_out, crash) = if let Some(host) = &self.host {
-            let mut live = match worker.take() {
-                Some(live) => live,
-                None => match host.worker(order.index, supervisor)? {
-                    Ok(live) => live,
-                    Err(why) => {
-                        let log = Log { failure: Some(error(why.trim())), ..Log::default() };
-                        return Ok(Ran { log, reach: HashMap::new(), took: Duration::ZERO });
-                    }
-                },
-            };
-            started = Instant::now();
-            let heard = live.run(&request, order.timeout.map(|it| started + it), supervisor)?;
-            *worker = matches!(heard, Heard::Message(true)).then_some(live);
-            let crash = matches!(heard, Heard::Closed)
-                .then(|| format!("the worker ended\n{}", host.printed()));
-            (matches!(heard, Heard::TimedOut), crash)
-        } else {
-            let mut file = NamedTempFile::new_in(temp)?;
-            file.write_all(request.to_string().as_bytes())?;
-            let mut command = self.node()?;
-            command.arg("--require").arg(self.folder().join(SHIM_FOLDER).join("node-test.cjs"));
-            command
-                .arg(order.file)
-                .env("LANDGATE_ORDER", file.path())
-                .env("NODE_TEST_CONTEXT", "child");
-            let finished = supervisor.test(&mut command, order.timeout)?;
-            let said =
-                if finished.stderr.trim().is_empty() { &finished.stdout } else { &finished.stderr };
-            (finished.exit == Exit::TimedOut, (!finished.succeeded()).then(|| said.clone()))
+        let (end, took) = match &self.host {
+            Some(host) => {
+                let live = match worker.take() {
+                    Some(live) => Ok(live),
+                    None => host.worker(order.index, supervisor)?,
+                };
+                match live {
+                    Ok(live) => timed(|| live.run(&request, order.timeout, supervisor))?,
+                    Err(why) => (End::crashed(why), Duration::ZERO),
+                }
+            }
+            None => match worker.take() {
+                Some(live) => timed(|| live.run(&request, order.timeout, supervisor))?,
+                None => timed(|| self.run_in_node(order, &request, keeps))?,
+            },
         };
-        let took = started.elapsed();
+        let End { timed_out, crash, worker: left } = end;
+        *worker = left;
         let text = fs::read(log.path()).context("a test removed the gate's temporary files")?;
         let mut log = Log::read(&String::from_utf8_lossy(&text), &self.top, order.path);
         log.timed_out = timed_out;
@@ -292,11 +243,29 @@ impl<'a> Launcher<'a> {
         Ok(Ran { log, reach: switch.by_label()?, took })
     }
 
+    /// Run a `node:test` file in a new process, which stays as a worker if it `keeps` one.
+    fn run_in_node(&self, order: &Order, request: &Value, keeps: bool) -> Result<End> {
+        let Workshop { sandbox, supervisor, .. } = self.runner.workshop;
+        let mut file = NamedTempFile::new_in(sandbox.temp())?;
+        file.write_all(request.to_string().as_bytes())?;
+        let mut command = self.node("node-test.cjs")?;
+        command.env("LANDGATE_ORDER", file.path()).env("NODE_TEST_CONTEXT", "child");
+        if keeps {
+            command.arg("--expose-internals").arg(self.shim("node-worker.cjs")).arg(order.file);
+            return Worker::start(command, order.timeout, supervisor);
+        }
+        let finished = supervisor.test(command.arg(order.file), order.timeout)?;
+        let (timed_out, failed) = (finished.exit == Exit::TimedOut, !finished.succeeded());
+        let said =
+            if finished.stderr.trim().is_empty() { finished.stdout } else { finished.stderr };
+        Ok(End { timed_out, crash: failed.then_some(said), worker: None })
+    }
+
     /// Whether the runner's own command fails while `file` holds a failing test called `titles`.
     pub fn fails_with_planted(&self, file: &Path, titles: &[&str]) -> Result<bool> {
         let original = fs::read(file)?;
         let uses = |module: &str| bstr::ByteSlice::contains_str(&original[..], module);
-        let mut command = self.node()?;
+        let mut command = self.node("switch.cjs")?;
         let (import, check) = match self.run.tool {
             Tool::Vitest => {
                 command.arg(self.program()?).arg("run").args(&self.run.arguments);
@@ -336,12 +305,7 @@ impl<'a> Launcher<'a> {
     }
 }
 
-/// The folder of a project's Vitest or Jest.
-pub fn installed(top: &Path, root: &str, tool: Tool) -> Result<PathBuf> {
-    modules::installed(top, &top.join(root), &tool.to_string()).ok_or_else(|| {
-        hinted(
-            format!("{tool} is not installed for ./{root}"),
-            "Install the project's dependencies, as with `npm ci`. Yarn needs `nodeLinker: node-modules`.",
-        )
-    })
+fn timed(run: impl FnOnce() -> Result<End>) -> Result<(End, Duration)> {
+    let started = Instant::now();
+    Ok((run()?, started.elapsed()))
 }

@@ -106,8 +106,14 @@ impl Log {
         }
     }
 
+    /// The names of what failed. A failure outside any test has an empty one.
+    pub fn failed(&self) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter().filter(|test| test.failure().is_some());
+        tests.map(|test| test.name.as_str()).chain(self.failure.as_ref().map(|_| ""))
+    }
+
     pub fn has_failure(&self) -> bool {
-        self.failure.is_some() || self.tests.iter().any(|test| test.failure().is_some())
+        self.failed().next().is_some()
     }
 }
 
@@ -120,7 +126,7 @@ impl Tested {
     }
 }
 
-pub fn error(output: &str) -> Failure {
+fn error(output: &str) -> Failure {
     Failure { kind: Red::Error, exit_code: 1, output: output.to_owned() }
 }
 

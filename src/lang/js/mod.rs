@@ -6,10 +6,12 @@ mod definitions;
 mod file;
 mod host;
 mod imports;
+mod inline;
 mod items;
 mod launch;
 mod log;
 mod modules;
+mod node_test;
 mod package;
 mod project;
 mod runner;
@@ -20,6 +22,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod worker;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -167,6 +170,10 @@ impl Language for JavaScript {
             let only_builds = stem(name) == "vite" && ![source, tests].iter().any(sets_tests);
             (follows_source(name) || only_builds).then(|| source.to_owned())
         }
+    }
+
+    fn blend_source(&self, source: &str, tests: &str) -> Option<String> {
+        inline::blend(source, tests)
     }
 
     fn projects<'a>(&self, workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {

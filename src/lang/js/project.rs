@@ -109,6 +109,7 @@ pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
             tests: own.collect(),
             fallback: guessed.filter(|_| runs).map(Run::plain),
             surveyed: Mutex::default(),
+            needs_types: false.into(),
         };
         Project { root: root.clone(), needs, runner: Box::new(runner) }
     };

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
@@ -11,12 +12,13 @@ use anyhow::Result;
 use super::file::{File, Known};
 use super::host::Listing;
 use super::imports::Graph;
-use super::launch::{self, Launcher};
+use super::launch::Launcher;
 use super::package::Package;
 use super::project::Packages;
 use super::script::{Run, Script, Tool};
 use super::suite::Session;
 use super::{JavaScript, build, modules, stem, syntax};
+use crate::error::hinted;
 use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
 use crate::lang::{Language, Part, is_test_folder};
 use crate::path::{is_within, split};
@@ -36,6 +38,8 @@ pub struct NodeRunner<'a> {
     pub fallback: Option<Run>,
     /// What the green run showed of each file, by its key.
     pub surveyed: Mutex<HashMap<String, Arc<Known>>>,
+    /// Whether some test has passed only when ts-jest built the whole program.
+    pub needs_types: AtomicBool,
 }
 
 impl NodeRunner<'_> {
@@ -54,6 +58,23 @@ impl NodeRunner<'_> {
             .env_remove("NODE_TEST_CONTEXT")
             .env_remove("NODE_V8_COVERAGE");
         Ok(command)
+    }
+
+    /// The folder of the project's Vitest or Jest in the copy at `top`.
+    pub fn installed(&self, top: &Path, tool: Tool) -> Result<PathBuf> {
+        modules::installed(top, &top.join(&self.root), &tool.to_string()).ok_or_else(|| {
+            let own = self.workshop.git.root.join(&self.root);
+            if own.ancestors().any(|folder| folder.join(".pnp.cjs").is_file()) {
+                return hinted(
+                    format!("{tool} is installed with Yarn's Plug'n'Play, which does not work in a scratch copy"),
+                    "Run `YARN_NODE_LINKER=node-modules yarn install`, or set `nodeLinker: node-modules` in .yarnrc.yml.",
+                );
+            }
+            hinted(
+                format!("{tool} is not installed for ./{}", self.root),
+                "Install the project's dependencies, as with `npm ci`.",
+            )
+        })
     }
 
     /// Node's version, and whether it runs TypeScript unasked.
@@ -187,10 +208,10 @@ impl Runner for NodeRunner<'_> {
         let mut versions = Vec::new();
         for Run { tool, .. } in self.script(&stage.top).runs {
             if tool != Tool::Node {
-                if launch::installed(&stage.top, &self.root, tool).is_err() {
+                if self.installed(&stage.top, tool).is_err() {
                     modules::link(self.workshop, &self.packages, &stage.top)?;
                 }
-                let package = Package::at(&launch::installed(&stage.top, &self.root, tool)?);
+                let package = Package::at(&self.installed(&stage.top, tool)?);
                 versions.push(format!("{tool} {}", package.version().unwrap_or("")));
             }
         }

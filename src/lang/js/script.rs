@@ -300,6 +300,8 @@ fn command(text: &str) -> (Vec<(String, String)>, Vec<String>) {
             };
             let Some(skipped) = words[start + 1..].iter().position(known) else { break };
             start += skipped;
+        } else if let Some(at) = top_level_program(&words[start..]) {
+            start += at - 1;
         } else if !(word == "export"
             || WRAPPERS.contains(&word.as_str())
             || MANAGERS.contains(&word.as_str())
@@ -310,6 +312,12 @@ fn command(text: &str) -> (Vec<(String, String)>, Vec<String>) {
         start += 1;
     }
     (environment, words.split_off(start))
+}
+
+/// Where the runner stands in `yarn run -T jest`, which takes it from the top of a workspace.
+fn top_level_program(words: &[String]) -> Option<usize> {
+    let at = words.iter().position(|it| !matches!(&**it, "yarn" | "run" | "-T" | "--top-level"))?;
+    (at > 1 && words[at - 1].starts_with('-') && tool(&words[at]).is_some()).then_some(at)
 }
 
 fn tool(program: &str) -> Option<Tool> {
@@ -434,6 +442,13 @@ mod tests {
         let run = &only("node --experimental-vm-modules node_modules/jest/bin/jest.js -i").runs[0];
         assert_eq!((run.tool, run.serial), (Tool::Jest, true));
         assert_eq!(run.node_flags, ["--experimental-vm-modules"]);
+    }
+
+    #[test]
+    fn yarn_can_take_the_runner_from_the_top_of_a_workspace() {
+        for line in ["yarn run -T jest src", "run --top-level jest src", "yarn jest src"] {
+            assert_eq!(only(line).runs[0].arguments, ["src"], "{line}");
+        }
     }
 
     #[test]

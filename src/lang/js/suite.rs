@@ -1,15 +1,16 @@
 //! A project's test files, and the workers that run them. Every run loads its file anew, so a
 //! mutant is always on before the code is loaded.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
 use super::file::{File, locked};
-use super::host::Worker;
 use super::launch::{Launcher, Order, Ran};
 use super::runner::NodeRunner;
 use super::script::Tool;
+use super::worker::Worker;
 use crate::lang::runner::{Case, Ending, Observed, Side, Stage, Suite, Survey, Trial};
 use crate::process::pool;
 
@@ -18,6 +19,8 @@ pub struct Seat<'s> {
     session: &'s Session<'s>,
     file: &'s File,
     slot: usize,
+    /// Whether the file may share a process with others.
+    warm: bool,
     pub worker: Option<Worker>,
     /// The id of the test that last passed alone in this worker with no mutant on.
     pub proven: Option<String>,
@@ -26,20 +29,26 @@ pub struct Seat<'s> {
 impl Seat<'_> {
     pub fn run(&mut self, order: &Order) -> Result<Ran> {
         self.proven = None;
-        self.session.launchers[self.file.launcher].run(order, self.slot, &mut self.worker)
+        self.session.launchers[self.file.launcher].run(
+            order,
+            self.slot,
+            self.warm,
+            &mut self.worker,
+        )
     }
 
     /// Whether the next run will share a process with earlier ones, as the project's own runs do not.
     /// Jest always shares, and gives each file a new context.
     pub fn is_shared(&self) -> bool {
-        self.worker.is_some() && self.file.tool == Tool::Vitest
+        self.worker.is_some() && self.file.tool != Tool::Jest
     }
 }
 
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
         let mut room = locked(&self.session.room);
-        if let (Some(worker), Some(kind)) = (self.worker.take(), self.file.kind.clone()) {
+        if let Some(worker) = self.worker.take() {
+            let kind = self.file.kind.clone();
             room.idle.push(Idle { worker, kind, proven: self.proven.take() });
             if room.idle.len() > self.session.jobs {
                 room.idle.remove(0);
@@ -132,12 +141,10 @@ impl<'a> Session<'a> {
     pub fn seat<'s>(&'s self, file: &'s File, warm: bool) -> Seat<'s> {
         let room = self.freed.wait_while(locked(&self.room), |room| room.free.is_empty());
         let mut room = room.unwrap_or_else(PoisonError::into_inner);
-        let fits = |idle: &Idle| {
-            (warm || file.tool == Tool::Jest) && file.kind.as_ref() == Some(&idle.kind)
-        };
+        let fits = |idle: &Idle| (warm || file.tool == Tool::Jest) && file.kind == idle.kind;
         let idle = room.idle.iter().rposition(fits).map(|at| room.idle.remove(at));
         let (worker, proven) = idle.map_or((None, None), |idle| (Some(idle.worker), idle.proven));
-        Seat { session: self, file, slot: room.free.pop().unwrap_or(1), worker, proven }
+        Seat { session: self, file, slot: room.free.pop().unwrap_or(1), warm, worker, proven }
     }
 
     fn survey_part(&self, late: bool, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
@@ -161,13 +168,19 @@ impl<'a> Session<'a> {
     }
 
     fn survey_file(&self, file: &File) -> Result<Vec<Observed>> {
-        let mut seat = self.seat(file, self.scouting);
-        let shared = seat.is_shared();
+        let mut seat = self.seat(file, self.scouting && !file.has_page);
+        let (shared, quick) = (seat.is_shared(), self.launchers[file.launcher].is_quick());
         let mut ran = seat.run(&file.order())?;
-        if shared && ran.log.has_failure() {
-            seat.worker = None;
+        if shared && (ran.log.has_failure() || ran.log.tests.is_empty()) {
+            (seat.worker, seat.warm) = (None, false);
             ran = seat.run(&file.order())?;
             file.habits().shares_workers = ran.log.has_failure();
+        }
+        if quick && ran.log.has_failure() {
+            let whole = seat.run(&Order { needs_types: true, ..file.order() })?;
+            let differs = !whole.log.failed().eq(ran.log.failed());
+            self.runner.needs_types.fetch_or(differs, Ordering::Relaxed);
+            ran = whole;
         }
         drop(seat);
         let tests = file.observe(ran, &self.launchers[file.launcher].top);

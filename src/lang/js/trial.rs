@@ -77,11 +77,17 @@ impl<'a> Attempt<'a> {
             let order = self.order(self.asked, setting);
             let ran = seat.run(&order)?;
             let reached = ran.reached(setting.site);
+            if shared && ran.log.tests.is_empty() && !reached {
+                // Neither the mutant nor a test had a part in that.
+                warm = false;
+                continue;
+            }
             let Some(fault) = self.fault(&ran) else {
                 let reaches =
                     |test: &Seen| is_among(self.asked, test) && test.sites.contains(&setting.site);
-                if shared && !reached && self.known.tests.iter().any(reaches) {
-                    // An installed package has kept what an earlier run made.
+                // An installed package, or the page, may have kept what an earlier run made.
+                let missed = !reached && self.known.tests.iter().any(reaches);
+                if shared && (missed || self.file.has_page && setting.site != 0) {
                     warm = false;
                     continue;
                 }

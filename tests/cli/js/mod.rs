@@ -2,6 +2,7 @@
 
 mod cheats;
 mod runners;
+mod sharing;
 mod workspaces;
 
 use std::fs;

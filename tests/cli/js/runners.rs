@@ -99,25 +99,6 @@ fn tsx_is_mutated_and_a_cached_value_is_still_seen() {
 }
 
 #[test]
-fn what_one_file_leaves_in_a_shared_worker_kills_no_mutant() {
-    // The installed package counts its calls, so the test passes only once in a process.
-    let test = "import { expect, test } from 'vitest'\nimport once from 'once'\nimport { fee } from './fee.mjs'
-        test('runs', () => { fee(3); expect(once()).toBe(1) })";
-    let repo = package(
-        "vitest",
-        &[VITEST],
-        &[("fee.test.mjs", test), ("fee.mjs", "export const fee = (n) => n")],
-    );
-    repo.write("node_modules/once/package.json", "{}");
-    repo.write("node_modules/once/index.js", "let n = 0; module.exports = () => ++n");
-    let verdict =
-        repo.write("fee.mjs", "export const fee = (n) => n * 2").check(&["--only", "mutation"]);
-    verdict.assert("block", &["mutation-survived"]);
-    assert_eq!(mutants(&verdict, "killed"), [""; 0]);
-    assert!(mutants(&verdict, "survived").contains(&"* → /".to_owned()));
-}
-
-#[test]
 fn a_command_that_tests_start_is_reached_and_unaffected_files_do_not_run() {
     let test = "const { execFileSync } = require('node:child_process')
         require('node:test')('adds', () => require('node:assert').equal(execFileSync('node', ['cli.js', '4']), '6\\n'))";
@@ -157,4 +138,70 @@ fn a_global_teardown_runs() {
         repo.write("a.test.js", "test('runs', () => {})").check(&["--only", "tests"]).assert_pass();
         assert!(repo.root.join("../ended").exists(), "{script}");
     }
+}
+
+#[test]
+fn ts_jest_builds_the_whole_program_when_a_file_cannot_be_translated_alone() {
+    let config = "module.exports = { transform: { '\\\\.ts$': ['ts-jest', { tsconfig: { types: [], lib: ['es2020'] } }] } }";
+    let test = "import { fee } from './fee'\ndeclare const test: any, expect: any
+        test('doubles', () => { expect(fee(3)).toBe(6) })";
+    let fee = "/// <reference path='./rate.d.ts' />\nexport const fee = (n: number) => n + n";
+    let files = [
+        ("jest.config.js", config),
+        ("rate.d.ts", "declare const enum Rate { Full = 2 }"),
+        ("fee.test.ts", test),
+        ("fee.ts", fee),
+    ];
+    let repo = package("jest", &[JEST, "node_modules/ts-jest", "node_modules/typescript"], &files);
+    let verdict = repo.edit("fee.ts", "n + n", "n * Rate.Full").check(&["--only", "mutation"]);
+    assert!(mutants(verdict.assert_pass(), "killed").contains(&"* → /".to_owned()));
+    assert_eq!(verdict.0["problems"], serde_json::json!([]));
+}
+
+#[test]
+fn node_runs_typescript_through_tsx() {
+    let test = "import { test } from 'node:test'\nimport assert from 'node:assert'\nimport { fee } from './fee.mts'
+        test('doubles', () => assert.equal(fee(3), 6))";
+    let fee = "export const fee = (n: number): number => n + n";
+    let files = [("fee.test.mts", test), ("fee.mts", fee)];
+    let repo = package("tsx --test *.test.mts", &["node_modules/tsx"], &files);
+    let verdict = repo.edit("fee.mts", "n + n", "n * 2").check(&["--only", "mutation"]);
+    assert!(mutants(verdict.assert_pass(), "killed").contains(&"* → /".to_owned()));
+}
+
+#[test]
+fn what_node_preloads_is_mutated() {
+    let test = "require('node:test')('is set', () => require('node:assert').equal(rate, 6))";
+    let files = [("rate.test.js", test), ("rate.js", "globalThis.rate = 6")];
+    let repo = package("node --require ./rate.js --test", &[], &files);
+    let verdict = repo.edit("rate.js", "6", "2 * 3").check(&["--only", "mutation"]);
+    assert!(mutants(verdict.assert_pass(), "killed").contains(&"* → /".to_owned()));
+    assert_eq!(verdict.0["problems"], serde_json::json!([]));
+}
+
+#[test]
+fn vitest_s_projects_and_in_source_tests_give_receipts() {
+    let config = "const named = (name) => ({ test: { name, includeSource: ['fee.js'] } })
+        export default { test: { projects: [named('a'), named('b')] } }";
+    let fee = |rate: u8, test: &str| {
+        format!(
+            "export const fee = (n) => n * {rate}
+            if (import.meta.vitest) {{
+              const {{ expect, it }} = import.meta.vitest
+              it('is free', () => {{ expect(fee(0)).toBe(0) }})\n{test}\n}}"
+        )
+    };
+    let repo =
+        package("vitest", &[VITEST], &[("vitest.config.mjs", config), ("fee.js", &fee(3, ""))]);
+    let tests = "it('doubles', () => { expect(fee(3)).toBe(6) })
+        it('was always positive', () => { expect(fee(3)).toBeGreaterThan(0) })";
+    repo.write("fee.js", fee(2, tests));
+    let verdict = repo.commit("fix: double it").check(&["--only", "red-green,mutation"]);
+    assert_eq!(receipts(verdict.assert_pass()), ["fee.js::doubles [a]", "fee.js::doubles [b]"]);
+}
+
+#[test]
+fn plug_n_play_is_named() {
+    let repo = package("jest", &[], &[("a.js", "exports.a = 1"), (".pnp.cjs", "")]);
+    repo.write("a.js", "exports.a = 2").check(&[]).problem("undecided", "Plug'n'Play");
 }

@@ -67,3 +67,14 @@ fn pnpm_s_links_lead_to_the_copy_even_from_its_store() {
     link(&repo, "packages/app/node_modules/plugin", format!("../../../{store}/plugin"));
     kills_through_the_copy_and_writes_nothing(&repo);
 }
+
+#[test]
+fn a_package_that_was_never_built_is_built_and_without_yarn() {
+    let repo = workspace("tax");
+    link(&repo, "node_modules/tax", "../packages/tax");
+    link(&repo, "node_modules/.bin/cp", "/bin/cp");
+    repo.edit("packages/tax/package.json", "cp -R", "yarn run -T cp -R");
+    repo.sh("rm -r packages/tax/dist");
+    let verdict = repo.check(&["--only", "mutation"]);
+    assert!(mutants(verdict.assert_pass(), "killed").contains(&"* → /".to_owned()));
+}

@@ -11,13 +11,18 @@ const { host } = require("./line.cjs");
 const core = createRequire(process.argv[1]).resolve("@jest/core");
 const testWorker = join(dirname(createRequire(core).resolve("jest-runner")), "testWorker.js");
 
+/** @param {any} config */
+function usesTsJest(config) {
+  return config.transform.some((/** @type {string[]} */ rule) => rule[1].includes("/ts-jest/"));
+}
+
 /**
  * Whether ts-jest rejects one of the changed files, as they are without forks.
  * @param {any[]} configs
  */
 async function hasTypeErrors(configs) {
   const path = process.env.LANDGATE_PLAIN;
-  const typed = configs.filter((it) => it.transform.some((/** @type {string[]} */ rule) => rule[1].includes("/ts-jest/")));
+  const typed = configs.filter(usesTsJest);
   if (!path || typed.length === 0) return false;
   /** @type {[string, string][]} */
   const files = JSON.parse(readFileSync(path, "utf8"));
@@ -64,6 +69,7 @@ module.exports = class {
         .filter(Boolean),
       remaps: configs.some((it) => it.moduleNameMapper.length > 0 || it.resolver || it.modulePaths),
       plugins: [],
+      skipsTypes: Boolean(process.env.LANDGATE_UNCHECKED) && configs.some(usesTsJest),
     };
     return host(listing, (file, ticket) => {
       const { config, moduleMap } = tests[file].context;

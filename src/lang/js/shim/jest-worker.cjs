@@ -71,12 +71,14 @@ module.exports = (globalConfig, config, environment, runtime, path) => {
 /**
  * `config` without ts-jest's type errors, which forks cause and which stop a whole file.
  * @param {any} config
+ * @param {boolean} quick Whether to translate each file alone, which spares building the whole program.
  */
-function unchecked(config) {
+function unchecked(config, quick) {
+  const ours = { diagnostics: false, ...(quick && { isolatedModules: true }) };
   const transform = config.transform.map((/** @type {[string, string, object]} */ [pattern, path, options]) => [
     pattern,
     path,
-    /[/]ts-jest[/]/.test(path) ? { ...config.globals["ts-jest"], ...options, diagnostics: false } : options,
+    /[/]ts-jest[/]/.test(path) ? { ...config.globals["ts-jest"], ...options, ...ours } : options,
   ]);
   return { ...config, transform };
 }
@@ -85,12 +87,16 @@ function unchecked(config) {
 async function serve({ ticket, testWorker, globalConfig, config: theirs, moduleMap }) {
   const { setup, worker } = require(testWorker);
   framework = theirs.testRunner;
-  const config = { ...(process.env.LANDGATE_UNCHECKED ? unchecked(theirs) : theirs), testRunner: __filename };
-  await setup({ serializableResolvers: [{ config, serializableModuleMap: moduleMap }] });
+  const [whole, quick] = [false, true].map((it) => ({
+    ...(process.env.LANDGATE_UNCHECKED ? unchecked(theirs, it) : theirs),
+    testRunner: __filename,
+  }));
+  await setup({ serializableResolvers: [{ config: whole, serializableModuleMap: moduleMap }] });
   const line = answer(ticket);
   for (;;) {
     const order = await line.receive();
     const before = process.getActiveResourcesInfo().length;
+    const config = order.quick ? quick : whole;
     job = new Job(order);
     try {
       const { testExecError } = await worker({ config, globalConfig, path: order.file, context: {} });

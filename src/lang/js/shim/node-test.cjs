@@ -6,8 +6,15 @@ const { readFileSync } = require("node:fs");
 const { isMainThread } = require("node:worker_threads");
 const { Job } = require("./job.cjs");
 
-const { setTimeout } = globalThis;
+const { setTimeout, clearTimeout } = globalThis;
 const kill = process.kill.bind(process, process.pid, "SIGKILL");
+
+/** @type {Job} */
+let job;
+/** @type {NodeJS.Timeout | undefined} */
+let stopper;
+/** The test file that is running. */
+let file = "";
 
 /**
  * The titles down to a test. A subtest is part of its test, and has none.
@@ -36,9 +43,8 @@ function cause(test) {
 /**
  * Node has no public way to run a test by its exact name, or to hear of it as it starts.
  * @param {any} prototype That of Node's class of tests.
- * @param {Job} job
  */
-function watch(prototype, job) {
+function watch(prototype) {
   const { run, postRun } = prototype;
   /** @type {WeakMap<object, string>} */
   const names = new WeakMap();
@@ -66,21 +72,48 @@ function watch(prototype, job) {
       job.fail(failure);
     }
     // The hooks get time to clean up, but a failed test may have left a server running.
-    if (job.decided) setTimeout(kill, 500).unref();
+    if (job.decided) stopper ??= setTimeout(kill, 500).unref();
     return postRun.apply(this, rest);
   };
 }
 
+/** @param {import("./job.cjs").Order} order */
+function begin(order) {
+  clearTimeout(stopper);
+  stopper = undefined;
+  job = new Job(order);
+  file = order.file;
+}
+
+/** Make it a failure if the code under test ends the process, and so keeps tests from running. */
+function watchExit() {
+  const { exit } = process;
+  process.exit = function (code) {
+    const stack = String(new Error("exit").stack);
+    const caller = stack.split("\n")[2] ?? "";
+    const inner = caller.split(`${process.env.LANDGATE_TOP}/`)[1] ?? "";
+    // A test file or its helper may skip the rest in this way, and the runner itself may force an exit.
+    const isExcused =
+      [file, encodeURI(file), "node:internal/test_runner/"].some((it) => caller.includes(it)) ||
+      (/(^|[/])(tests?|__tests__|spec)[/]/.test(inner) && !inner.includes("node_modules/"));
+    if (!isExcused && job.running.size === 0) job.fail({ message: "the code under test ended the process", stack });
+    return exit.call(this, code);
+  };
+}
+
+module.exports = { begin, current: () => job };
+
 const path = process.env.LANDGATE_ORDER;
 if (path && isMainThread) {
-  // Processes that a test forks load this file too.
+  // Processes that a test starts load this file too.
   delete process.env.LANDGATE_ORDER;
-  const job = new Job(JSON.parse(readFileSync(path, "utf8")));
+  begin(JSON.parse(readFileSync(path, "utf8")));
+  watchExit();
   const hook = createHook({
     init(_id, type, _trigger, resource) {
       if (type !== "Test") return;
       hook.disable();
-      watch(Object.getPrototypeOf(resource), job);
+      watch(Object.getPrototypeOf(resource));
     },
   }).enable();
   process.on("uncaughtExceptionMonitor", (error) => {

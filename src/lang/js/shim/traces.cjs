@@ -1,4 +1,4 @@
-// What a test file leaves behind in a process, apart from the modules that its runner resets.
+// What a test file leaves behind in a process, and undoing it for the next file.
 "use strict";
 
 const { env } = process;
@@ -7,12 +7,53 @@ const SHARED = [Object, Array, String, Number, Function, Promise, Error, Date, R
   .flatMap((type) => [type, type.prototype])
   .concat([Math, JSON, Reflect, console]);
 
+/** A process that has grown to this many bytes is replaced, since Node never frees an ES module. */
+const LARGEST = 1 << 30;
+
+// Processes that a test forks would inherit the flag.
+process.execArgv = process.execArgv.filter((flag) => flag !== "--expose-internals");
+
 /**
- * Whether a path or a URL is that of one of the project's own files.
+ * One of Node's private modules, if this version has it.
+ * @param {string} name
+ * @returns {any}
+ */
+function internal(name) {
+  try {
+    return require(name);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The ES modules that Node has loaded, by URL. There is no public way to make it forget one.
+ * @type {Map<string, unknown> | undefined}
+ */
+const imported = internal("internal/modules/esm/loader")?.getOrInitializeCascadedLoader?.().loadCache;
+
+/**
+ * Whether the module at a path or a URL is loaded anew for each file. Installed packages lie outside
+ * the copy, unless they use the project's code. Testing Library adds its hooks as it loads.
  * @param {string} path
  */
 function isOwn(path) {
-  return (path.includes(top) || path.includes(encodeURI(top))) && !path.includes("/node_modules/");
+  const isInside = (path.includes(top) || path.includes(encodeURI(top))) && !path.includes("/.landgate/");
+  return isInside || /[/]@testing-library[/](react|preact|vue|svelte)[/].*[/]index[.]m?js$/.test(path);
+}
+
+/** The paths and URLs of such modules that Node itself has loaded. */
+function ownModules() {
+  return [...Object.keys(require.cache), ...(imported?.keys() ?? [])].filter(isOwn);
+}
+
+/** Empty the page of a DOM environment. */
+function blank() {
+  /** @type {any} */
+  const { document, localStorage, sessionStorage } = globalThis;
+  document.body.replaceChildren();
+  localStorage?.clear?.();
+  sessionStorage?.clear?.();
 }
 
 /** @param {object} object */
@@ -23,7 +64,9 @@ function properties(object) {
 /** Timers, servers, children and listeners, which go on running the file's code. */
 function pending() {
   const listeners = process.eventNames().flatMap((name) => process.listeners(/** @type {any} */ (name)));
-  const resources = process.getActiveResourcesInfo();
+  // Node opens these when they are first named, and they are not the doing of a test.
+  void [process.stdin, process.stdout, process.stderr];
+  const resources = process.getActiveResourcesInfo().filter((kind) => kind !== "CloseReq");
   const timers = resources.filter((kind) => kind === "Timeout").length;
   // Vitest itself may or may not have one timer running.
   return resources.length - Math.min(timers, 1) + listeners.length;
@@ -32,6 +75,7 @@ function pending() {
 class Traces {
   constructor() {
     this.folder = process.cwd();
+    this.hasPage = "document" in globalThis;
     this.env = { ...env };
     this.pending = pending();
     this.objects = [globalThis, ...SHARED].map((object) => ({ object, before: properties(object) }));
@@ -40,9 +84,14 @@ class Traces {
   /** Undo what has happened since this was made. False if something cannot be undone. */
   erase() {
     let clean = pending() <= this.pending && process.cwd() === this.folder && process.env === env;
+    clean &&= imported !== undefined && process.memoryUsage.rss() < LARGEST;
     for (const name of Object.keys(env)) if (!(name in this.env)) delete env[name];
     for (const [name, value] of Object.entries(this.env)) if (env[name] !== value) env[name] = value;
-    for (const path of Object.keys(require.cache)) if (isOwn(path)) delete require.cache[path];
+    for (const path of ownModules()) {
+      delete require.cache[path];
+      // Its own `delete` spares a module that was imported with attributes.
+      if (imported) Map.prototype.delete.call(imported, path);
+    }
     for (const { object, before } of this.objects) {
       const after = properties(object);
       for (const key of after.keys()) {
@@ -57,8 +106,9 @@ class Traces {
         }
       }
     }
+    if (this.hasPage) blank();
     return clean;
   }
 }
 
-module.exports = { Traces, isOwn };
+module.exports = { Traces, internal, ownModules };

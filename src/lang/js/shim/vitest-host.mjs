@@ -58,10 +58,11 @@ const environments = specs.map(({ project, pool }) => {
 });
 
 for (const config of configs) {
-  const execArgv = config.poolOptions?.[config.pool]?.execArgv;
+  const execArgv = [...(config.poolOptions?.[config.pool]?.execArgv ?? config.execArgv ?? []), "--expose-internals"];
   // Each worker is a process, so that one can be killed, and resets its modules between files.
   Object.assign(config, {
     runner,
+    execArgv,
     pool: "forks",
     isolate: true,
     fileParallelism: true,

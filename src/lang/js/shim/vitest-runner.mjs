@@ -8,7 +8,7 @@ const { Job } = require("./job.cjs");
 /** @type {typeof import("./line.cjs")} */
 const { answer } = require("./line.cjs");
 /** @type {typeof import("./traces.cjs")} */
-const { Traces, isOwn } = require("./traces.cjs");
+const { Traces } = require("./traces.cjs");
 
 const { setImmediate } = globalThis;
 const OLD_HOME = "vitest/runners";
@@ -29,7 +29,6 @@ let traces;
 const names = new Map();
 /** @type {any} */
 let latest;
-let loadedNatively = false;
 
 for (const event of /** @type {const} */ (["uncaughtException", "unhandledRejection"])) {
   // Vitest has one listener, and leaves the error to a test that has its own.
@@ -85,15 +84,6 @@ function settle(task, above) {
   for (const inner of task.tasks) settle(inner, [...errors, ...above]);
 }
 
-/** Whether Node itself loaded a module of the project, which then cannot be loaded anew. */
-function hasNativeModules() {
-  /** @type {[string, any][]} */
-  const modules = [...(state.evaluatedModules?.idToModuleMap ?? state.moduleCache)];
-  return modules.some(([id, module]) =>
-    state.evaluatedModules ? isOwn(module.meta?.externalize ?? "") : isOwn(id) && module.evaluated && !module.code,
-  );
-}
-
 let looping = Boolean(state.evaluatedModules);
 
 /**
@@ -125,7 +115,7 @@ export default class extends Base {
       // Rejections are reported once the microtasks are done.
       await new Promise((resolve) => setImmediate(resolve));
       job.finish();
-      line.send({ reusable: traces.erase() && !loadedNatively && state.environment.name === "node" });
+      line.send({ reusable: traces.erase() });
     }
     // These are Vitest's wrappers, which send every result to the main process.
     for (const hook of ["onTaskUpdate", "onCollected", "onCollectStart"]) Reflect.deleteProperty(this, hook);
@@ -168,6 +158,5 @@ export default class extends Base {
   async onAfterRunFiles(files) {
     await super.onAfterRunFiles(files);
     for (const file of files) settle(file, []);
-    loadedNatively = hasNativeModules();
   }
 }
