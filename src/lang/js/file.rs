@@ -64,6 +64,8 @@ pub struct Habits {
     pub has_witnesses: bool,
     /// The tests that have passed alone with no mutant on.
     pub proven: HashSet<String>,
+    /// Whether it was surveyed in this copy. What is known may otherwise come from another.
+    pub surveyed: bool,
 }
 
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -77,7 +79,12 @@ impl File {
         let environment = if names_its_environment { &path } else { &listed.environment };
         let kind = format!("{launcher} {} {environment}", listed.project);
         let has_page = !matches!(environment.as_str(), "" | "node");
-        let habits = Habits { shares_workers: true, has_witnesses: true, proven: HashSet::new() };
+        let habits = Habits {
+            shares_workers: true,
+            has_witnesses: true,
+            proven: HashSet::new(),
+            surveyed: false,
+        };
         Self {
             path,
             twin: String::new(),
@@ -185,6 +192,7 @@ impl File {
             all.push(observed(id, name, outcome, took, Reach { sites, hits: 0 }));
         }
         let cases = all.iter().map(|test| test.case.clone()).collect();
+        self.habits().surveyed = true;
         self.learn(Arc::new(Known { cases, tests, took, hits, late: self.late }));
         all
     }

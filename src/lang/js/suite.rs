@@ -151,7 +151,9 @@ impl<'a> Session<'a> {
         // Tests are known only once their file has run.
         let is_picked = |file: &&File| {
             let cases = &file.known().cases;
-            file.late == late && (cases.is_empty() || cases.iter().any(pick))
+            // The red side may hold the base's version, with tests that the candidate lacks.
+            let is_unknown = cases.is_empty() || self.side == Side::Red && !file.habits().surveyed;
+            file.late == late && (is_unknown || cases.iter().any(pick))
         };
         let mut queue: Vec<&File> = self.files.iter().filter(is_picked).collect();
         // The largest go first, so that no worker is left with a long one at the end.

@@ -79,6 +79,14 @@ fn a_rewritten_expectation_or_an_idle_source_edit_excuses_nothing() {
 }
 
 #[test]
+fn a_break_cannot_hide_by_deleting_the_test_that_shows_it() {
+    let repo = tested();
+    repo.edit("fee.js", "n * 2", "n * 3");
+    repo.edit("fee.test.js", "test('doubles', () => { assert.equal(fee(3), 6) })", "");
+    repo.check(&["--only", "tamper"]).problem("block", "doubles`, as the base has it, fails");
+}
+
+#[test]
 fn only_or_an_ignore_list_cannot_drop_a_test() {
     let other = "test('runs', () => {})";
     let files = [("fee.js", FEE), ("fee.test.js", TEST), ("other.test.js", other)];
