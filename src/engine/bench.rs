@@ -19,7 +19,7 @@ use crate::lang::runner::{
 use crate::lang::switch::Reach;
 use crate::lang::{self, Language};
 use crate::path::is_within;
-use crate::process::{trace, without_values};
+use crate::process::{pool, trace, without_values};
 use crate::sandbox::{Content, Overlay};
 use crate::terminal::Progress;
 use crate::verdict::{MutantStatus, Red};
@@ -61,7 +61,7 @@ impl<'a> Setup<'a> {
 
 /// A scratch copy that builds.
 pub struct Bench<'a> {
-    /// One for each project, unless that project does not exist on this side.
+    /// One for each project, unless it does not exist on this side or has none of the wanted files.
     pub suites: Vec<Option<Box<dyn Suite + 'a>>>,
     /// The tests that had to go, as failures.
     pub pruned: Vec<Observed>,
@@ -129,11 +129,11 @@ impl Group<'_> {
     }
 
     /// Open a copy, or give the errors that neither a mutant nor a test is to blame for.
-    pub fn try_open(
-        &self,
+    pub fn try_open<'a>(
+        &'a self,
         setup: Setup,
         plan: &mut Plan,
-    ) -> Result<Result<Bench<'_>, Vec<BuildError>>> {
+    ) -> Result<Result<Bench<'a>, Vec<BuildError>>> {
         let mut cuts = Cuts::new();
         let mut errors = Vec::new();
         for _ in 0..MAX_ROUNDS {
@@ -159,12 +159,19 @@ impl Group<'_> {
             let top = self.lay(setup.side, &overlay)?;
             let Setup { side, files, mixed, thorough, .. } = setup;
             let stage = Stage { side, top, files, mixed, thorough, instrumented: &paths };
+            let open = |project: Option<&'a Project>| {
+                let has_files = |it: &&Project| {
+                    files.is_none_or(|files| files.iter().any(|file| is_within(file, &it.root)))
+                };
+                project.filter(has_files).map(|project| project.runner.open(&stage)).transpose()
+            };
+            let together = self.projects.iter().all(|it| it.runner.opens_beside_others());
+            let jobs = if together { self.workshop.jobs } else { 1 };
+            let describe = |_: &_| format!("build\t{side}, {} forks", plan.sites.len());
             let mut suites = Vec::new();
             errors.clear();
-            for project in projects {
-                let open = || project.map(|project| project.runner.open(&stage)).transpose();
-                match trace::timed(open, |_| format!("build\t{side}, {} forks", plan.sites.len()))?
-                {
+            for opened in trace::timed(|| pool::map(jobs, &projects, |it| open(*it)), describe)? {
+                match opened {
                     Some(Opened::Broken(found)) => errors.extend(found),
                     Some(Opened::Ready(suite)) => suites.push(Some(suite)),
                     None => suites.push(None),

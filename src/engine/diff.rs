@@ -175,9 +175,13 @@ impl Found {
     fn compare(&mut self, old: Option<&Stream>, new: &Stream) {
         let arid = Spans::new(new.outline.arid.iter().cloned());
         let old_tokens = old.map_or(&[][..], |old| &old.tokens);
-        for (before, after) in
-            hunks(old_tokens.iter().map(|it| it.value), new.tokens.iter().map(|it| it.value))
-        {
+        let hunks =
+            hunks(old_tokens.iter().map(|it| it.value), new.tokens.iter().map(|it| it.value));
+        let mut arrived: HashMap<u64, usize> = HashMap::new();
+        for token in hunks.iter().flat_map(|(_, after)| &new.tokens[after.clone()]) {
+            *arrived.entry(token.value).or_default() += usize::from(!arid.cover(&token.span));
+        }
+        for (before, after) in hunks {
             let (gone, added) = (&old_tokens[before.clone()], &new.tokens[after.clone()]);
             for token in added.iter().filter(|token| !arid.cover(&token.span)) {
                 // An end mark has no text, so it marks the last thing that it closes.
@@ -186,7 +190,8 @@ impl Found {
             }
             let Some(old) = old else { continue };
             if added.iter().all(|token| arid.cover(&token.span)) && !gone.is_empty() {
-                self.deletion(old, &before, new, after.start);
+                let moved = new.function.is_some() && has_moved(gone, &mut arrived);
+                self.deletion(old, &before, new, after.start, moved);
             }
             let alike = |(was, is): (&&Token, &&Token)| {
                 was.class == is.class && matches!(is.class, Class::Operator | Class::Literal)
@@ -200,8 +205,9 @@ impl Found {
         }
     }
 
-    /// Tokens went and nothing but logging came, just before the new token at `at`.
-    fn deletion(&mut self, old: &Stream, gone: &Span, new: &Stream, at: usize) {
+    /// Tokens went and nothing but logging came, just before the new token at `at`. If they only
+    /// `moved`, they are marked where they now stand.
+    fn deletion(&mut self, old: &Stream, gone: &Span, new: &Stream, at: usize, moved: bool) {
         let arid = Spans::new(old.outline.arid.iter().cloned());
         let tokens = &old.tokens[gone.clone()];
         let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return };
@@ -233,7 +239,19 @@ impl Found {
             }
             _ => None,
         };
-        let whole = new.function.map(|index| new.outline.functions[index].span.clone());
+        let whole =
+            new.function.filter(|_| !moved).map(|index| new.outline.functions[index].span.clone());
         self.marks.extend(neighbour.map(|token| token.span.clone()).or(whole));
     }
+}
+
+/// Whether most of the tokens that are `gone` are among those that `arrived` elsewhere, which they use up.
+fn has_moved(gone: &[&Token], arrived: &mut HashMap<u64, usize>) -> bool {
+    let mut take = |value| {
+        let left = arrived.entry(value).or_default();
+        left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+    };
+    let words: Vec<_> = gone.iter().filter(|token| token.class != Class::End).collect();
+    let found = words.iter().filter(|token| take(token.value)).count();
+    found > 0 && found * 3 >= words.len() * 2
 }

@@ -122,6 +122,20 @@ impl<'a> Field<'a> {
         tests
     }
 
+    /// The sites whose mutants `test` could notice, some of them twice.
+    pub fn sites_for(&self, test: usize) -> impl Iterator<Item = u32> {
+        let Survey { tests, at_load, shared, .. } = &self.survey;
+        let believed = tests[test].outcome == Outcome::Passed && !self.is_aside(test);
+        tests[test]
+            .reach
+            .sites
+            .iter()
+            .chain(at_load)
+            .chain(shared)
+            .copied()
+            .filter(move |_| believed)
+    }
+
     /// Tell the suite how long `jobs` workers may run tests for a mutant at each of `sites`.
     pub fn expect(&self, sites: impl Iterator<Item = u32>, jobs: usize) -> Result<()> {
         let work = |site| {

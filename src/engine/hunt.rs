@@ -99,6 +99,7 @@ struct Found {
 }
 
 fn record(planned: &mut Planned, field: &Field, reached: bool, killer: Option<Killer>) {
+    planned.by_assertion = killer.is_some_and(|killer| killer.by_assertion);
     let mutant = &mut planned.mutant;
     mutant.killed_by = killer.map(|killer| field.survey.tests[killer.test].case.id.clone());
     mutant.status = match (killer, mutant.status) {

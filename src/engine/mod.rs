@@ -12,6 +12,7 @@ mod lost;
 mod old;
 mod operators;
 mod plan;
+mod proof;
 mod recall;
 mod red;
 mod sides;

@@ -38,6 +38,8 @@ pub struct Planned {
     /// The statement or element whose change it tests.
     pub unit: Span,
     pub mutant: Mutant,
+    /// Whether its killer failed by an assertion.
+    pub by_assertion: bool,
 }
 
 impl Planned {
@@ -153,6 +155,7 @@ impl Plan {
                     platform_only: spot.platform_only,
                     unit: spot.unit.clone(),
                     mutant,
+                    by_assertion: false,
                 });
             }
         }
@@ -199,6 +202,7 @@ impl Plan {
                     platform_only: false,
                     unit: start..end,
                     mutant,
+                    by_assertion: false,
                 }));
             }
         }

@@ -1,4 +1,4 @@
-//! The red run: the candidate's tests on the base's source, and what turns a failure there into a receipt.
+//! The red run: the candidate's tests on the base's source.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -7,18 +7,15 @@ use anyhow::Result;
 
 use super::bench::{Bench, Group, Setup, missing};
 use super::green::Green;
-use super::hunt::{build_in, built_in};
-use super::plan::{Plan, number};
-use crate::evidence::{Edit, Failure, Kill, Outcome, Test};
+use super::plan::Plan;
+use crate::evidence::{Failure, Outcome, Test};
 use crate::lang::runner::{Case, Ending, Side, Trial};
 use crate::lang::switch::Setting;
 use crate::sandbox::Overlay;
-use crate::verdict::{MutantStatus, Red};
+use crate::verdict::Red;
 
 /// Receipts are confirmed again, up to three times, until that has taken this long.
 const CONFIRMING: Duration = Duration::from_millis(300);
-/// Once the change has a receipt, each further test gets this many mutants to prove itself on.
-const SPARE_TRIES: usize = 3;
 
 pub struct RedRun<'a> {
     pub group: &'a Group<'a>,
@@ -166,96 +163,5 @@ impl RedRun<'_> {
             }
         }
         Ok(outcomes)
-    }
-
-    /// Look for a mutant that each red test kills, where its failure alone is no receipt or `every` asks.
-    pub fn prove(&self, tests: &mut [Test], plan: &Plan, every: bool) -> Result<()> {
-        let places = self
-            .green
-            .fields
-            .iter()
-            .flat_map(|field| (0..field.survey.tests.len()).map(move |test| (field, test)));
-        let mut mutants: Vec<usize> = (0..plan.mutants.len())
-            .filter(|&index| plan.mutants[index].mutant.status != MutantStatus::Unviable)
-            .collect();
-        mutants.sort_by_key(|&index| {
-            (
-                !plan.mutants[index].mutant.restores_base,
-                plan.mutants[index].mutant.operator != "body",
-            )
-        });
-        let places: Vec<_> = places.collect();
-        let wants = |test: &Test| {
-            let red = test
-                .on_base
-                .as_ref()
-                .and_then(Outcome::failure)
-                .filter(|_| test.outcome == Outcome::Passed);
-            let could = red
-                .is_some_and(|red| red.kind != Red::MissingSymbol || test.edit != Edit::Unchanged);
-            could && (test.receipt().is_none() || every && test.kill.is_none())
-        };
-        let mut has_receipt = tests.iter().any(|test| test.receipt().is_some());
-        let mut tried = HashSet::new();
-        for (test, &(field, position)) in
-            tests.iter_mut().zip(&places).filter(|(test, _)| wants(test))
-        {
-            let case = &field.survey.tests[position].case;
-            let first_row = tried.insert((&case.path, &case.name));
-            let tries = if every || !has_receipt {
-                usize::MAX
-            } else {
-                SPARE_TRIES * usize::from(first_row)
-            };
-            let sites = mutants
-                .iter()
-                .filter_map(|&index| Some((index, number(plan.mutants[index].site?))));
-            for (index, site) in
-                sites.filter(|(_, site)| field.hunters(Some(*site)).contains(&position)).take(tries)
-            {
-                if let Some(killer) =
-                    field.killer(field.quarry(site, number(index)), vec![position])?
-                {
-                    test.kill = Some(Kill {
-                        mutant: plan.mutants[index].mutant.id.clone(),
-                        by_assertion: killer.by_assertion,
-                    });
-                    if !wants(test) {
-                        has_receipt = true;
-                        break;
-                    }
-                }
-            }
-        }
-        for planned in mutants
-            .iter()
-            .map(|&index| &plan.mutants[index])
-            .filter(|planned| planned.site.is_none())
-        {
-            if has_receipt && !every || !tests.iter().any(wants) {
-                break;
-            }
-            let Some(bench) =
-                build_in(self.group, Setup::new(Side::Spare, &Overlay::new()), planned)?
-            else {
-                continue;
-            };
-            for (test, &(field, position)) in
-                tests.iter_mut().zip(&places).filter(|(test, _)| wants(test))
-            {
-                if let Some(killer) = built_in(&bench, field)
-                    .map(|quarry| field.killer(quarry, vec![position]))
-                    .transpose()?
-                    .flatten()
-                {
-                    test.kill = Some(Kill {
-                        mutant: planned.mutant.id.clone(),
-                        by_assertion: killer.by_assertion,
-                    });
-                    has_receipt |= test.receipt().is_some();
-                }
-            }
-        }
-        Ok(())
     }
 }

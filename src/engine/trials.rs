@@ -12,6 +12,7 @@ use super::green::Green;
 use super::lost::LostKills;
 use super::old::{OldRun, weakened};
 use super::plan::Plan;
+use super::proof::Proof;
 use super::red::RedRun;
 use super::study::Study;
 use super::unbuilt::Unbuilt;
@@ -209,7 +210,8 @@ impl Trials<'_, '_> {
         if !receipts {
             return Ok(());
         }
-        red.prove(tests, plan, order.needs.every_receipt)?;
+        let proof = Proof::new(self.group, &red.green.fields, plan, order.needs.every_receipt);
+        proof.find(tests)?;
         // A test that already failed on the base, or that reads new cases from a file, is a receipt too.
         let demanded = self.change.claim.is_some() || order.strict;
         if demanded && !tests.iter().any(|test| test.receipt().is_some()) {
@@ -220,7 +222,7 @@ impl Trials<'_, '_> {
             red.run(tests, |test| {
                 test.outcome == Outcome::Passed && (test.reaches_change || anywhere)
             })?;
-            red.prove(tests, plan, order.needs.every_receipt)?;
+            proof.find(tests)?;
         }
         Ok(())
     }

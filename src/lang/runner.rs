@@ -113,6 +113,11 @@ pub trait Runner: Sync {
         true
     }
 
+    /// Whether several projects may be opened at once. A build tool uses every core by itself.
+    fn opens_beside_others(&self) -> bool {
+        false
+    }
+
     /// Build or load the tests. An error means that the runner itself is missing or broken.
     fn open(&self, stage: &Stage) -> Result<Opened<'_>>;
 }
@@ -134,7 +139,7 @@ pub struct BuildError {
 /// Tells which tests are wanted.
 pub type Pick<'a> = &'a (dyn Fn(&Case) -> bool + Sync);
 
-pub trait Suite: Sync {
+pub trait Suite: Send + Sync {
     /// Run the tests that `pick` accepts, with no mutant on, and see what each reaches. A runner that
     /// cannot list tests before it runs them may run more.
     fn survey(&self, pick: Pick) -> Result<Survey>;

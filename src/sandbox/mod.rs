@@ -43,7 +43,7 @@ pub type Overlay = BTreeMap<String, Content>;
 pub struct Sandbox {
     pub listing: Listing,
     git: Git,
-    candidate: Tree,
+    pub candidate: Tree,
     checkout: Checkout,
     /// The files of the copies' own `.git`, but for the index.
     repository: Vec<(&'static str, Vec<u8>)>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -145,6 +146,7 @@ pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
             }
         }
     }
+    let servers = Arc::default();
     let project = |(&root, &host): (&&str, &&str)| {
         let others = || hosts.keys().copied().filter(|&other| other != root);
         // Tests at the top, with no settings to say what they are for, may be for anything.
@@ -159,7 +161,11 @@ pub fn find<'a>(workshop: &'a Workshop<'a>) -> Result<Vec<Project<'a>>> {
         // A member of a workspace changes with the project that it lies in.
         let owner = |need: &str| others().filter(|other| is_within(need, other)).max();
         let needs = needs.into_iter().filter_map(owner).map(str::to_owned).collect();
-        Project { root: root.to_owned(), needs, runner: Box::new(Pytest::new(workshop, layout)) }
+        Project {
+            root: root.to_owned(),
+            needs,
+            runner: Box::new(Pytest::new(workshop, layout, Arc::clone(&servers))),
+        }
     };
     Ok(hosts.iter().map(project).collect())
 }

@@ -1,11 +1,12 @@
 //! Starting pytest: imported once, and forked for each scratch copy.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 use serde_json::json;
@@ -31,8 +32,12 @@ const SHIMS: [(&str, &str); 4] = [
 pub struct Pytest<'a> {
     workshop: &'a Workshop<'a>,
     layout: Layout,
-    server: Mutex<Option<Arc<Server>>>,
+    servers: Arc<Servers>,
+    python: OnceLock<PathBuf>,
 }
+
+/// By their interpreter, and the folder whose version file chooses it.
+pub type Servers = Mutex<HashMap<(PathBuf, Option<PathBuf>), Arc<Server>>>;
 
 /// A process that has imported pytest and nothing of the project.
 pub struct Server {
@@ -42,19 +47,26 @@ pub struct Server {
 }
 
 impl<'a> Pytest<'a> {
-    pub fn new(workshop: &'a Workshop<'a>, layout: Layout) -> Self {
-        Self { workshop, layout, server: Mutex::default() }
+    pub fn new(workshop: &'a Workshop<'a>, layout: Layout, servers: Arc<Servers>) -> Self {
+        Self { workshop, layout, servers, python: OnceLock::new() }
     }
 
     fn server(&self, stage: &Stage) -> Result<Arc<Server>> {
-        let mut server = self.server.lock().unwrap_or_else(PoisonError::into_inner);
-        match &*server {
-            Some(running) => Ok(running.clone()),
-            None => Ok(server.insert(Arc::new(self.start(stage)?)).clone()),
-        }
+        let python =
+            self.python.get_or_init(|| project::interpreter(self.workshop, &self.layout.host));
+        let chooses = |folder: &&Path| {
+            let files = [".python-version", ".tool-versions", "mise.toml", ".mise.toml"];
+            files.iter().any(|file| stage.top.join(folder).join(file).exists())
+        };
+        let chooser = Path::new(&self.layout.root).ancestors().find(chooses);
+        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match servers.entry((python.clone(), chooser.map(Path::to_owned))) {
+            Entry::Occupied(running) => running.get().clone(),
+            Entry::Vacant(place) => place.insert(Arc::new(self.start(python, stage)?)).clone(),
+        })
     }
 
-    fn start(&self, stage: &Stage) -> Result<Server> {
+    fn start(&self, python: &Path, stage: &Stage) -> Result<Server> {
         let Workshop { sandbox, supervisor, .. } = self.workshop;
         let shims = sandbox.cache(&format!("pytest-{}", short_id(SHIMS.map(|(_, text)| text))))?;
         for (name, text) in SHIMS {
@@ -62,11 +74,10 @@ impl<'a> Pytest<'a> {
                 write_atomically(&shims.join(name), text.as_bytes())?;
             }
         }
-        let python = project::interpreter(self.workshop, &self.layout.host);
         let log = NamedTempFile::new_in(sandbox.temp())?;
         let (ours, theirs) = UnixStream::pair()?;
         // Version managers choose the interpreter by the folder, which must not shadow pytest.
-        let mut command = supervisor.command(&python, &stage.top.join(&self.layout.root));
+        let mut command = supervisor.command(python, &stage.top.join(&self.layout.root));
         command.args(["-c", "import sys; sys.path[0] = sys.argv[1]; import landgate_pytest as shim; shim.main()"]).arg(&shims);
         command
             .env("PYTHONPATH", prepended(&shims, "PYTHONPATH")?)
@@ -120,6 +131,10 @@ impl Runner for Pytest<'_> {
 
     fn furnish(&self, overlay: &mut Overlay, _instrumented: &[String]) -> Result<()> {
         project::add_generated(self.workshop, &self.layout, overlay)
+    }
+
+    fn opens_beside_others(&self) -> bool {
+        true
     }
 
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {

@@ -18,8 +18,6 @@ use crate::sandbox::{Content, Overlay};
 
 /// The length of a call such as `_0a()`.
 const CALL: usize = 5;
-/// Uses are looked for in no more files than this.
-const MAX_FILES: usize = 3000;
 
 /// A constant that holds forks.
 pub struct Constant {
@@ -77,24 +75,20 @@ pub fn switch(
             constants.extend(with_forks(path, text));
         }
     }
-    let mut scopes: BTreeMap<&str, Vec<&mut Constant>> = BTreeMap::new();
-    for constant in &mut constants {
+    let mut texts = texts(workshop, overlay, &constants)?;
+    let names = (0..0xa0).map(|number| format!("_{number:02x}"));
+    for (constant, function) in constants.iter_mut().zip(names) {
         let package = owner(members, &constant.path).filter(|_| !constant.public);
-        scopes.entry(package.map_or("", |it| &it.folder)).or_default().push(constant);
-    }
-    let mut names = (0..0xa0).map(|number| format!("_{number:02x}"));
-    for (folder, constants) in scopes {
-        let mut texts = texts(workshop, overlay, folder)?;
-        for (constant, function) in constants.into_iter().zip(&mut names) {
-            let mentioning = texts.iter().filter(|(_, text)| text.contains(&constant.name));
-            let rewritten: Option<Vec<(String, String)>> = mentioning
-                .map(|(path, text)| Some((path.clone(), rewrite(constant, &function, path, text)?)))
-                .collect();
-            for (path, text) in rewritten.into_iter().flatten() {
-                overlay.insert(path.clone(), Content::Text(text.clone()));
-                texts.insert(path, text);
-                constant.function = Some(function.clone());
-            }
+        let can_use = |path: &str| package.is_none_or(|package| is_within(path, &package.folder));
+        let users =
+            texts.iter().filter(|(path, text)| can_use(path) && text.contains(&constant.name));
+        let rewritten: Option<Vec<(String, String)>> = users
+            .map(|(path, text)| Some((path.clone(), rewrite(constant, &function, path, text)?)))
+            .collect();
+        for (path, text) in rewritten.into_iter().flatten() {
+            overlay.insert(path.clone(), Content::Text(text.clone()));
+            texts.insert(path, text);
+            constant.function = Some(function.clone());
         }
     }
     Ok(constants)
@@ -126,20 +120,22 @@ fn with_forks(path: &str, text: &str) -> Vec<Constant> {
     found.into_values().collect()
 }
 
-/// The text of each file in `folder` that can use a constant, or nothing if there are too many.
-fn texts(workshop: &Workshop, overlay: &Overlay, folder: &str) -> Result<BTreeMap<String, String>> {
-    let is_code = |path: &&String| matches!(extension(path), "rs" | "md");
-    let listed = workshop.sandbox.listing.under(folder).iter().map(|entry| &entry.path);
-    let stored: Vec<String> =
-        listed.filter(is_code).filter(|it| !overlay.contains_key(*it)).cloned().collect();
-    if stored.len() > MAX_FILES {
+/// The text of each file that may use one of `constants`.
+fn texts(
+    workshop: &Workshop,
+    overlay: &Overlay,
+    constants: &[Constant],
+) -> Result<BTreeMap<String, String>> {
+    if constants.is_empty() {
         return Ok(BTreeMap::new());
     }
+    let is_code = |path: &str| matches!(extension(path), "rs" | "md");
+    let names = constants.iter().map(|constant| constant.name.as_str());
+    let mut stored = workshop.git.files_with_words(&workshop.sandbox.candidate, names)?;
+    stored.retain(|path| is_code(path));
     let mut texts: BTreeMap<String, String> =
         stored.iter().cloned().zip(workshop.read(&stored)?).collect();
-    for (path, content) in
-        overlay.iter().filter(|(path, _)| is_code(path) && is_within(path, folder))
-    {
+    for (path, content) in overlay.iter().filter(|(path, _)| is_code(path)) {
         texts.insert(path.clone(), workshop.text_of(content)?);
     }
     Ok(texts)

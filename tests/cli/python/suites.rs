@@ -273,3 +273,16 @@ def test_fee(weight, price):\n    assert fee(weight) == price\n";
     );
     assert_eq!(summary(repo.check(&[])), "ran 2 tests of the base on the new source");
 }
+
+#[test]
+fn a_moved_guard_is_judged_where_it_stands_and_a_deleted_one_with_its_function() {
+    let guard = "    if weight is None:\n        raise ValueError\n";
+    let rest = "    extra = 3 if weight == 99 else 0\n    total = extra + 4 * 2\n";
+    let source = |body: &str| format!("def fee(weight):\n{body}    return total\n");
+    let test = "import pytest\nfrom shop.post import fee\n\ndef test_fee():\n    assert fee(1)\n    with pytest.raises(ValueError):\n        fee(None)\n";
+    let repo =
+        shop(&[("shop/post.py", &source(&format!("{rest}{guard}"))), ("tests/test_post.py", test)]);
+    repo.write("shop/post.py", source(&format!("{guard}{rest}"))).check(&[]).assert_pass();
+    let deleted = repo.write("shop/post.py", source(rest)).check(&["--only=mutation"]);
+    assert!(mutants(&deleted).iter().any(|it| it["original"] == "99"));
+}
