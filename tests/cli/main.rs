@@ -3,6 +3,7 @@
 
 mod architecture;
 mod change;
+mod cheats;
 mod command;
 mod conformance;
 mod enforcement;
