@@ -118,6 +118,12 @@ impl File {
         locked(&self.habits)
     }
 
+    /// A guess at how long it takes, for ordering: whether it waits for anything, and its size.
+    pub fn likely_length(&self) -> (bool, usize) {
+        let text = std::fs::read_to_string(&self.real).unwrap_or_default();
+        ([".listen(", "child_process", "execa"].iter().any(|it| text.contains(it)), text.len())
+    }
+
     /// The name under which `case` runs, if it is one of this file's. The file itself has none.
     pub fn name_in<'c>(&self, case: &'c Case) -> Option<&'c str> {
         let rest = case.id.strip_prefix(&self.path).filter(|_| case.path == self.path)?;

@@ -15,6 +15,7 @@ mod node_test;
 mod package;
 mod project;
 mod runner;
+mod schedule;
 mod script;
 mod spots;
 mod suite;
@@ -34,7 +35,7 @@ use regex::Regex;
 use super::outline::{Form, Outline};
 use super::runner::{Project, Workshop};
 use super::{Dialect, Fork, Language, Part};
-use crate::path::split;
+use crate::path::{join, split};
 
 pub const LANGUAGE: Option<&dyn Language> = Some(&JavaScript);
 
@@ -80,6 +81,14 @@ fn regex(pattern: &str) -> Regex {
 /// A file's name up to its first dot.
 fn stem(path: &str) -> &str {
     split(path).1.split('.').next().unwrap_or("")
+}
+
+/// The test file whose snapshots `path` holds, in the place where Vitest and Jest keep them.
+fn snapshot_owner(path: &str) -> Option<String> {
+    let (folder, name) = split(path.strip_suffix(".snap")?);
+    let (above, last) = split(folder);
+    (last == "__snapshots__" && JavaScript.part(name) == Some(Part::Test))
+        .then(|| join(above, name))
 }
 
 /// Whether a file is for a tool that installs, builds or checks the source, and so goes with it.

@@ -1,6 +1,6 @@
 //! Opening a project's tests in a scratch copy.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,21 +10,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 
 use super::file::{File, Known};
-use super::host::Listing;
 use super::imports::Graph;
 use super::launch::Launcher;
 use super::package::Package;
 use super::project::Packages;
+use super::schedule::schedule;
 use super::script::{Run, Script, Tool};
 use super::suite::Session;
-use super::{JavaScript, build, modules, stem, syntax};
+use super::{build, modules, syntax};
 use crate::error::hinted;
-use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
-use crate::lang::{Language, Part, is_test_folder};
-use crate::path::{is_within, split};
-
-/// Vite plug-ins with these words in their names load files that nothing imports.
-const IMPORTING_PLUGINS: [&str; 5] = ["auto-import", "unimport", "nuxt", "components", "pages"];
+use crate::lang::runner::{BuildError, Opened, Runner, Stage, Workshop};
+use crate::path::is_within;
 
 pub struct NodeRunner<'a> {
     pub workshop: &'a Workshop<'a>,
@@ -125,68 +121,6 @@ impl NodeRunner<'_> {
             .max_by_key(shared);
         source.map_or(path, String::as_str).to_owned()
     }
-
-    /// Say when each file has to run, and drop those that need not.
-    fn schedule(
-        &self,
-        stage: &Stage,
-        files: &mut Vec<File>,
-        listings: &[Listing],
-        graph: &mut Graph,
-    ) {
-        if let Some(named) = stage.files {
-            return files.retain(|file| named.contains(&file.path));
-        }
-        let touched = self.workshop.touched;
-        let for_mutants = !stage.thorough && !stage.instrumented.is_empty();
-        let targets = if for_mutants { stage.instrumented } else { touched };
-        let inner = |path: &String| {
-            Some(Path::new(path).strip_prefix(&stage.top).ok()?.to_str()?.to_owned())
-        };
-        let preloaded = listings.iter().flat_map(|it| &it.preloaded).filter_map(inner);
-        let preloaded: Vec<String> = preloaded.filter(|it| !it.contains("node_modules/")).collect();
-        graph.explore(files.iter().map(|file| file.path.clone()).chain(preloaded.clone()));
-        let remaps = listings.iter().any(|it| it.remaps);
-        // An alias may send a package's name to its source, whatever its manifest says.
-        let leading = graph.leading_to(targets, |file| {
-            self.workshop.sandbox.listing.get(file).is_none()
-                || remaps && graph.names_a_package(file)
-        });
-        let is_plain_code = |path: &String| match JavaScript.part(path) {
-            Some(Part::Code) => {
-                !split(path).0.split('/').any(is_test_folder) && !path.contains(".config.")
-            }
-            part => part == Some(Part::Test),
-        };
-        let plugins = listings.iter().flat_map(|it| &it.plugins);
-        let can_tell = !targets.is_empty()
-            && targets.iter().all(is_plain_code)
-            && !preloaded.iter().any(|file| leading.contains(file.as_str()))
-            && !plugins
-                .into_iter()
-                .any(|name| IMPORTING_PLUGINS.iter().any(|it| name.contains(it)));
-        files.retain(|file| {
-            !can_tell || touched.contains(&file.path) || leading.contains(file.path.as_str())
-        });
-        if !for_mutants || stage.side != Side::Green {
-            return;
-        }
-        let names: HashSet<&str> = targets.iter().map(|it| subject(it)).collect();
-        let is_likely =
-            |file: &File| touched.contains(&file.path) || names.contains(subject(&file.path));
-        let any = files.iter().any(is_likely);
-        for file in files {
-            file.late = !(is_likely(file) || !any && graph.imports(&file.path, targets));
-        }
-    }
-}
-
-/// The name that a source file and its tests share.
-fn subject(path: &str) -> &str {
-    match stem(path) {
-        "index" => split(split(path).0).1,
-        name => name.trim_end_matches("_test").trim_end_matches("-test"),
-    }
 }
 
 /// The forks that are not valid syntax, as where `??` meets `||`. One would stop its whole file.
@@ -256,7 +190,7 @@ impl Runner for NodeRunner<'_> {
             launchers.push(launcher);
             listings.push(listing);
         }
-        self.schedule(stage, &mut files, &listings, &mut graph);
+        schedule(self.workshop, stage, &mut files, &listings, &mut graph);
         let serial =
             listings.iter().any(|it| it.serial) || launchers.iter().any(|it| it.run.serial);
         Ok(Opened::Ready(Box::new(Session::new(

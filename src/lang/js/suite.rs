@@ -156,10 +156,8 @@ impl<'a> Session<'a> {
             file.late == late && (is_unknown || cases.iter().any(pick))
         };
         let mut queue: Vec<&File> = self.files.iter().filter(is_picked).collect();
-        // The largest go first, so that no worker is left with a long one at the end.
-        queue.sort_by_cached_key(|it| {
-            std::cmp::Reverse(it.real.metadata().map_or(0, |it| it.len()))
-        });
+        // So that no worker is left with a long one at the end.
+        queue.sort_by_cached_key(|file| std::cmp::Reverse(file.likely_length()));
         let mut surveyed =
             pool::map(self.jobs, &queue, |file| Ok((file.key(), self.survey_file(file)?)))?;
         surveyed.sort_by(|a, b| a.0.cmp(&b.0));

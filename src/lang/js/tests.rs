@@ -151,3 +151,10 @@ fn a_manifest_takes_only_its_test_settings_from_the_other_side() {
     let expected = serde_json::json!({"version": "2", "scripts": {"test": "jest"}});
     assert_eq!(serde_json::from_str::<serde_json::Value>(&blended).unwrap(), expected);
 }
+
+#[test]
+fn a_snapshot_belongs_to_the_test_file_beside_its_folder() {
+    assert_eq!(snapshot_owner("a/__snapshots__/b.test.ts.snap").unwrap(), "a/b.test.ts");
+    assert_eq!(snapshot_owner("a/__snapshots__/shared.snap"), None);
+    assert_eq!(snapshot_owner("a/golden/b.test.ts.snap"), None);
+}

@@ -109,7 +109,10 @@ fn a_command_that_tests_start_is_reached_and_unaffected_files_do_not_run() {
         &[],
         &[("cli.js", "console.log('6')"), ("cli.test.js", test), ("other.test.js", unaffected)],
     );
-    let verdict = repo.write("cli.js", cli).check(&["--only", "tests,mutation"]);
+    let verdict = repo
+        .write("cli.js", cli)
+        .write("README.md", "Adds two.")
+        .check(&["--only", "tests,mutation"]);
     assert!(mutants(verdict.assert_pass(), "killed").contains(&"+ → -".to_owned()));
     assert_eq!(verdict.0["problems"], serde_json::json!([]));
 }
