@@ -136,16 +136,15 @@ impl<'a> Field<'a> {
             .filter(move |_| believed)
     }
 
-    /// Tell the suite how long `jobs` workers may run tests for a mutant at each of `sites`.
-    pub fn expect(&self, sites: impl Iterator<Item = u32>, jobs: usize) -> Result<()> {
-        let work = |site| {
-            let hunters = self.hunters(Some(site));
+    /// Tell the suite how long `jobs` workers may take, given the hunters of each mutant.
+    pub fn expect(&self, hunts: impl Iterator<Item = Vec<usize>>, jobs: usize) -> Result<()> {
+        let work = |hunters: Vec<usize>| {
             let took = |&test: &usize| self.survey.tests[test].took.saturating_sub(2 * QUICK);
             // A kill costs about the first test twice, and a fifth or so run on to the last.
             2 * hunters.first().map(took).unwrap_or_default()
                 + hunters.iter().map(took).sum::<Duration>() / 5
         };
-        self.suite.expect(sites.map(work).sum::<Duration>() / u32::try_from(jobs.max(1))?)
+        self.suite.expect(hunts.map(work).sum::<Duration>() / u32::try_from(jobs.max(1))?)
     }
 
     /// The first of `tests` that can be believed to kill the mutant.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::bench::{self, Bench, Group, Part, Setup};
 use super::edits::Edits;
 use super::field::{Field, is_slow};
-use super::hunt::{self, is_alive};
+use super::hunt::{self, Effort, is_alive};
 use super::plan::Plan;
 use crate::error::hinted;
 use crate::evidence::{Edit, Evidence, Outcome, Site, Test};
@@ -109,7 +109,7 @@ impl<'a> Green<'a> {
         let mut next = 0;
         while batches.iter().flatten().any(|&index| is_alive(&plan.mutants[index])) {
             if let Some(field) = self.fields.get(next) {
-                hunt::hunt(self.group, field, plan, batches)?;
+                hunt::hunt(self.group, field, plan, batches, Effort::Full)?;
                 next += 1;
             } else if !self.survey_next(edits, plan)? {
                 break;

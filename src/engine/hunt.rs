@@ -19,6 +19,17 @@ const NEIGHBOURS: usize = 4;
 /// Killers that take less than this together are put to their control a second time.
 const CHEAP: Duration = Duration::from_millis(100);
 
+/// How many tests a glance takes.
+const GLANCE: usize = 8;
+
+/// Which of the tests that could notice a mutant meet it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// The likeliest few, and none if the mutant needs the code loaded again. Only a kill means anything.
+    Glance,
+    Full,
+}
+
 /// The indices of the mutants, in runs of neighbours from one function.
 pub fn batches(plan: &Plan) -> Vec<Vec<usize>> {
     let viable: Vec<usize> = (0..plan.mutants.len())
@@ -38,21 +49,34 @@ pub fn is_alive(planned: &Planned) -> bool {
 }
 
 /// Try the living mutants of `batches` that have a switch on the tests of `field`.
-pub fn hunt(group: &Group, field: &Field, plan: &mut Plan, batches: &[Vec<usize>]) -> Result<()> {
+pub fn hunt(
+    group: &Group,
+    field: &Field,
+    plan: &mut Plan,
+    batches: &[Vec<usize>],
+    effort: Effort,
+) -> Result<()> {
     let switched = |&index: &usize| {
         Some((index, number(plan.mutants[index].site.filter(|_| is_alive(&plan.mutants[index]))?)))
     };
     let batches: Vec<Vec<(usize, u32)>> =
         batches.iter().map(|batch| batch.iter().filter_map(switched).collect()).collect();
     let jobs = group.workshop.jobs;
-    field.expect(batches.iter().flatten().map(|&(_, site)| site), jobs)?;
+    let hunters = |site: u32| {
+        let mut tests = field.hunters(Some(site));
+        let reached = !tests.is_empty();
+        if effort == Effort::Glance {
+            tests.truncate(if field.is_at_load(site) { 0 } else { GLANCE });
+        }
+        (tests, reached)
+    };
+    field.expect(batches.iter().flatten().map(|&(_, site)| hunters(site).0), jobs)?;
     group.progress.count("mutants", batches.iter().map(Vec::len).sum());
     let judge = |index: usize, site: u32, last: Option<usize>| -> Result<Found> {
-        let mut tests = field.hunters(Some(site));
+        let (mut tests, reached) = hunters(site);
         if let Some(position) = tests.iter().position(|&test| Some(test) == last) {
             tests[..=position].rotate_right(1);
         }
-        let reached = !tests.is_empty();
         Ok(Found {
             index,
             site,

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::bench::{self, Bench, Group, Setup};
+use super::bench::{self, Bench, Group, Part, Setup};
 use super::edits::Edits;
 use super::field::Field;
 use super::files::Source;
 use super::green::{self, Green, finished};
-use super::hunt::{self, is_alive};
+use super::hunt::{self, Effort, is_alive};
 use super::old::weakened;
-use super::plan::{Plan, Planned, Want, number};
+use super::plan::{Plan, Planned, Want};
 use crate::change::Role;
 use crate::evidence::{Edit, How, Outcome, Weakened};
 use crate::lang::outline::{Kind, Spans, Spot, words};
@@ -69,10 +69,9 @@ impl<'a> LostKills<'a> {
         let bench = self.open(spare, &mut now)?;
 
         // Most edits keep their kills, and a mutant that the edited test still kills needs no more.
-        // One that is on while the code loads meets every test, so it waits until it is known to matter.
         let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
         let mut fields = Vec::new();
-        self.hunt(&bench, &mut now, &is_heir, &mut fields, |field, site| !field.is_at_load(site))?;
+        self.hunt(self.holding(&bench, &is_heir), &mut now, &is_heir, &mut fields, Effort::Glance)?;
 
         let alive: HashSet<&String> =
             now.mutants.iter().filter(|it| is_alive(it)).map(|it| &it.mutant.id).collect();
@@ -86,15 +85,15 @@ impl<'a> LostKills<'a> {
             // It is out of the hunt. Its number has to stay as it was built.
             planned.mutant.status = MutantStatus::Unviable;
         }
+        let batches = hunt::batches(&now);
         for field in &fields {
-            let batches = batches(&now, |site| field.is_at_load(site));
-            hunt::hunt(self.group, field, &mut now, &batches)?;
+            hunt::hunt(self.group, field, &mut now, &batches, Effort::Full)?;
         }
         // A test that was moved or merged is in a changed file, so the others may not have to run.
         for near in [true, false] {
             let touched = |case: &Case| self.group.workshop.touched.contains(&case.path);
             let pick = |case: &Case| !is_heir(case) && touched(case) == near;
-            self.hunt(&bench, &mut now, &pick, &mut fields, |_, _| true)?;
+            self.hunt(self.holding(&bench, &pick), &mut now, &pick, &mut fields, Effort::Full)?;
         }
         self.hunt_by_building(spare, &fields, &mut now)?;
 
@@ -197,6 +196,13 @@ impl<'a> LostKills<'a> {
         self.group.open(setup, plan)
     }
 
+    /// The parts of a copy of the candidate that hold a picked test. A slow part costs a build.
+    fn holding<'b>(&self, bench: &'b Bench, pick: Pick) -> std::vec::IntoIter<Part<'b>> {
+        let holds = |field: &Field| field.survey.tests.iter().any(|test| pick(&test.case));
+        let parts = bench.parts().zip(&self.green.fields).filter(|(_, field)| holds(field));
+        parts.map(|(part, _)| part).collect::<Vec<_>>().into_iter()
+    }
+
     /// By a mutant's id, the test of the base that kills it.
     fn killers(
         &self,
@@ -206,7 +212,7 @@ impl<'a> LostKills<'a> {
     ) -> Result<HashMap<String, String>> {
         if !plan.mutants.is_empty() {
             let (bench, mut fields) = (self.open(old, &mut plan)?, Vec::new());
-            self.hunt(&bench, &mut plan, is_altered, &mut fields, |_, _| true)?;
+            self.hunt(bench.parts(), &mut plan, is_altered, &mut fields, Effort::Full)?;
             self.hunt_by_building(old, &fields, &mut plan)?;
         }
         let mutants = plan.mutants.into_iter().map(|planned| planned.mutant);
@@ -214,26 +220,26 @@ impl<'a> LostKills<'a> {
     }
 
     /// While any mutant is alive, survey more of the tests that `pick` accepts, add them to
-    /// `fields`, and try on them the mutants at the sites that `is_due` accepts.
+    /// `fields`, and try the mutants on them.
     fn hunt<'b>(
         &self,
-        bench: &'b Bench,
+        mut parts: impl Iterator<Item = Part<'b>>,
         plan: &mut Plan,
         pick: Pick,
         fields: &mut Vec<Field<'b>>,
-        is_due: impl Fn(&Field, u32) -> bool,
+        effort: Effort,
     ) -> Result<()>
     where
         'a: 'b,
     {
-        let mut parts = bench.parts();
+        let batches = hunt::batches(plan);
         while plan.mutants.iter().any(is_alive)
             && let Some((project, suite, slow)) = parts.next()
         {
             let mut survey = finished(self.group, bench::survey(suite, slow, pick)?)?;
             survey.tests.retain(|test| pick(&test.case));
             let field = green::field(self.group, project, suite, survey, self.edits, plan);
-            hunt::hunt(self.group, &field, plan, &batches(plan, |site| is_due(&field, site)))?;
+            hunt::hunt(self.group, &field, plan, &batches, effort)?;
             fields.push(field);
         }
         Ok(())
@@ -244,15 +250,6 @@ impl<'a> LostKills<'a> {
         let setup = Setup { side: Side::Red, ..setup };
         hunt::hunt_by_building(self.group, setup, fields, plan, &hunt::batches(plan))
     }
-}
-
-/// The mutants at the sites that `wanted` accepts.
-fn batches(plan: &Plan, wanted: impl Fn(u32) -> bool) -> Vec<Vec<usize>> {
-    let mut batches = hunt::batches(plan);
-    for batch in &mut batches {
-        batch.retain(|&index| plan.mutants[index].site.is_some_and(|site| wanted(number(site))));
-    }
-    batches
 }
 
 impl Reached {

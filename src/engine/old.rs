@@ -14,7 +14,7 @@ use crate::change::Role;
 use crate::error::hinted;
 use crate::evidence::{Edit, Failure, How, Outcome, Site, Weakened};
 use crate::lang::outline::{Definition, words};
-use crate::lang::runner::{Case, Observed, Side};
+use crate::lang::runner::{Case, Observed, Pick, Side};
 use crate::sandbox::Overlay;
 use crate::verdict::Red;
 
@@ -79,11 +79,7 @@ impl OldRun<'_> {
         Ok(OldResults { ran: tests.len(), failing: self.describe(edits, &broken), altered })
     }
 
-    fn survey(
-        &self,
-        bench: &Bench,
-        pick: &(dyn Fn(&Case) -> bool + Sync),
-    ) -> Result<Vec<Observed>> {
+    fn survey(&self, bench: &Bench, pick: Pick) -> Result<Vec<Observed>> {
         let survey = self
             .group
             .workshop

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::build::Copy;
 use super::packages::Package;
 use crate::evidence::{Failure, Outcome};
-use crate::lang::runner::{Case, Ending, Observed, Side, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Observed, Pick, Side, Survey, Trial};
 use crate::lang::switch::{self, Reach, Setting, Switch};
 use crate::path::{join, split};
 use crate::process::{Exit, Finished};
@@ -148,7 +148,7 @@ impl Binary {
             .get_or_init(|| if listed { Ok(tests.map(case).collect()) } else { Err(run.crash()) }))
     }
 
-    pub fn survey(&self, copy: &Copy, pick: &(dyn Fn(&Case) -> bool + Sync)) -> Result<Survey> {
+    pub fn survey(&self, copy: &Copy, pick: Pick) -> Result<Survey> {
         let mut survey = Survey::default();
         let files = || {
             self.package.test_files().map(|path| Case {
