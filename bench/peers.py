@@ -7,13 +7,16 @@ may reuse a test's outcome. The peers are installed on first use, which takes so
 
 import argparse
 import json
+import math
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,8 +35,6 @@ class Peer:
     prepare: Callable[[Case, Verdict], str]
     # Finds the number of mutants in its output.
     count: str
-    # Removes its record of outcomes, and keeps its builds.
-    forget: str = ":"
 
 
 def hunks(case: Case, verdict: Verdict) -> list[tuple[str, int, int]]:
@@ -108,7 +109,7 @@ PEERS = {
         r"(\d+) mutants tested",
     ),
     "stryker": Peer("@stryker-mutator/core@9.6.1", stryker, r"with (\d+) mutant"),
-    "mewt": Peer("mewt@4.0.0", mewt, r"(\d+) mutants", "rm -f mewt.sqlite*"),
+    "mewt": Peer("mewt@4.0.0", mewt, r"(\d+) mutants"),
 }
 
 
@@ -121,7 +122,15 @@ class Run:
     status: int
 
 
-def timed(case: Case, line: str) -> Run:
+def stop(session: int) -> None:
+    """End a tool and its workers, which may be in process groups of their own."""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(ProcessLookupError):
+            if os.getsid(int(folder.name)) == session:
+                os.kill(int(folder.name), signal.SIGKILL)
+
+
+def timed(case: Case, line: str, patience: float = math.inf) -> Run:
     *before, last = line.split("; ")
     script = "; ".join([*before, f"exec env {last}"])
     environment = ENVIRONMENT | {"LANDGATE_CACHE_DIR": str(HOME / "cache")}
@@ -135,11 +144,14 @@ def timed(case: Case, line: str) -> Run:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            start_new_session=True,
         )
         while child.poll() is None:
             status = Path(f"/proc/{child.pid}/status").read_text(encoding="utf-8")
             peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
-            time.sleep(0.01)
+            time.sleep(0.005)
+            if time.perf_counter() - started > patience:
+                stop(child.pid)
         seconds = time.perf_counter() - started
         output.seek(0)
         return Run(seconds, peak / 1024, output.read(), child.returncode)
@@ -159,7 +171,16 @@ def row(case: Case, what: str, runs: list[Run], mutants: int | None) -> None:
     cold, warm = runs[0].seconds, runs[-1].seconds
     rate = f"{mutants / warm:.1f}" if mutants else ""
     memory = f"{max(run.peak_mb for run in runs):.0f}"
-    cells = [case.name, what, f"{cold:.2f}", f"{warm:.2f}", str(mutants or ""), rate, memory]
+    over = "over " if runs[0].status == -signal.SIGKILL else ""
+    cells = [
+        case.name,
+        what,
+        f"{over}{cold:.2f}",
+        f"{warm:.2f}" * (len(runs) > 1),
+        str(mutants or ""),
+        rate,
+        memory,
+    ]
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -187,23 +208,30 @@ def gate(case: Case, line: str, what: str) -> Verdict:
 
 
 def one_more_test(case: Case, check: str) -> None:
-    """The agent's loop: the whole check has just run, and a test is added to a changed file."""
+    """The agent's loop: the whole check has just run, and one more test is added."""
+    go = 'package {}\n\nimport "testing"\n\nfunc TestOneMore(t *testing.T) {{}}\n'
     added = {
         "pypi": ("tests/test_one_more.py", "def test_one_more():\n    assert len('a') == 1\n"),
         "crates": (
             "tests/one_more.rs",
             '#[test]\nfn one_more() {\n    assert_eq!("a".len(), 1);\n}\n',
         ),
+        "debian": ("one_more_test.go", go.format(case.name.removeprefix("go-"))),
+        "tap": ("test/one-more.test.js", "require('node:test').test('one more', () => {});\n"),
+        "jest": ("test/one_more.test.ts", "test('one more', () => {});\n"),
+        "vitest": (
+            "src/one-more.test.ts",
+            "import { test } from 'vitest';\ntest('one more', () => {});\n",
+        ),
     }
-    if case.registry in added:
-        path, text = added[case.registry]
-        (case.repo / path).parent.mkdir(exist_ok=True)
-        (case.repo / path).write_text(text, encoding="utf-8")
-        run = timed(case, check.replace(" --head change", ""))
-        print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |", flush=True)
+    path, text = added[case.runner or case.registry]
+    (case.repo / path).parent.mkdir(exist_ok=True)
+    (case.repo / path).write_text(text, encoding="utf-8")
+    run = timed(case, check.replace(" --head change", ""))
+    print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |", flush=True)
 
 
-def measure(case: Case, binary: str, parts: list[str]) -> None:
+def measure(case: Case, binary: str, parts: list[str], patience: float) -> None:
     check = f"{binary} check --base main --head change --format json"
     if "plain" in parts:
         reset(case)
@@ -222,10 +250,10 @@ def measure(case: Case, binary: str, parts: list[str]) -> None:
         peer = PEERS[name]
         reset(case)
         line = peer.prepare(case, verdict)
-        runs = [timed(case, line)]
-        # cargo-mutants keeps nothing, so it has no warm run.
-        if name != "cargo-mutants":
-            call(case.repo, "bash", "-c", peer.forget)
+        runs = [timed(case, line, patience)]
+        stopped = runs[0].status == -signal.SIGKILL
+        # cargo-mutants and mewt keep nothing of their own, so they have no warm run.
+        if name not in ("cargo-mutants", "mewt") and not stopped:
             runs.append(timed(case, line))
         (HOME / f"{case.name}-{name}.log").write_text(
             "".join(run.output for run in runs), encoding="utf-8"
@@ -233,7 +261,7 @@ def measure(case: Case, binary: str, parts: list[str]) -> None:
         counts = re.findall(peer.count, runs[0].output)
         row(
             case,
-            name if counts else f"{name} (failed, status {runs[0].status})",
+            name if counts or stopped else f"{name} (failed, status {runs[0].status})",
             runs,
             max(map(int, counts), default=None),
         )
@@ -245,6 +273,9 @@ def main() -> None:
     parser.add_argument("--bin", default="landgate", help="the gate to time")
     parser.add_argument(
         "--parts", default="plain,jobs,whole,peers", help="what else to time, or `install` alone"
+    )
+    parser.add_argument(
+        "--patience", type=float, default=120, help="seconds before a peer is stopped"
     )
     parser.add_argument(
         "names", nargs="*", help="cases, or the starts of their names; all by default"
@@ -265,6 +296,7 @@ def main() -> None:
             case,
             os.path.abspath(shutil.which(arguments.bin) or arguments.bin),
             arguments.parts.split(","),
+            arguments.patience,
         )
 
 
