@@ -1,6 +1,8 @@
 //! Gathers the evidence: reads the change, then runs each language's tests on the scratch copies.
 
 mod bench;
+mod blame;
+mod cuts;
 mod diff;
 mod edits;
 mod field;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Group, Setup, missing};
+use super::bench::{Bench, Group, Setup};
+use super::cuts::missing;
 use super::green::Green;
 use super::plan::Plan;
 use crate::evidence::{Failure, Outcome, Test};

@@ -244,19 +244,21 @@ impl Trials<'_, '_> {
             .weakened
             .extend(silenced.into_iter().map(|case| weakened(edits, case, How::Silenced)));
 
-        let harness = study
-            .files
-            .iter()
-            .filter(|file| file.role == Role::Harness && study.old.contains_key(file.path()));
-        let harness_changed = !edits.set_up_folders().is_empty()
-            || harness
-                .into_iter()
-                .any(|file| file.language.is_none() || file.is_in(group.language));
+        let harness = study.files.iter().filter(|file| {
+            file.role == Role::Harness
+                && study.old.contains_key(file.path())
+                && (file.language.is_none() || file.is_in(group.language))
+        });
+        let served: Vec<Option<String>> =
+            harness.map(|file| group.language.only_serves(file.path())).collect();
+        let harness_changed = !edits.set_up_folders().is_empty() || served.contains(&None);
+        let edited = study.files.iter().filter(|file| file.role == Role::Test).map(File::path);
         let changed: Vec<&str> =
-            study.files.iter().filter(|file| file.role == Role::Test).map(File::path).collect();
+            edited.chain(served.iter().flatten().map(String::as_str)).collect();
         self.evidence.unreported_plants.extend(green.unreported_plant(&changed, harness_changed)?);
 
         let mut files: BTreeSet<String> = edits.weakened_files();
+        files.extend(served.into_iter().flatten());
         // A new test can keep its neighbours from running, as `.only` does.
         let skipping: HashSet<&str> = tests
             .iter()

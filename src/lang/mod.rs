@@ -84,6 +84,11 @@ pub trait Language: Sync {
         None
     }
 
+    /// The one test file that a harness file can affect, such as the owner of a snapshot.
+    fn only_serves(&self, _path: &str) -> Option<String> {
+        None
+    }
+
     /// Whether the base's source can do with the candidate's version of a harness file.
     fn serves_the_base(&self, _path: &str) -> bool {
         false

@@ -206,7 +206,7 @@ impl Sandbox {
         let links: HashMap<_, _> = links.iter().map(|(blob, way)| (blob, root.join(way))).collect();
         let index = self.temp().join("index");
         let mut modules = Vec::new();
-        let mut wanted = sync::Wanted::default();
+        let mut wanted = sync::Wanted::with_capacity(self.listing.under("").len());
         for entry in listed.chain(overlaid) {
             match (entry.kind, links.get(&entry.blob), converted.get(&entry.path)) {
                 (FileKind::Submodule, ..) => self.submodule(entry, &mut modules)?,

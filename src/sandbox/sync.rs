@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -25,7 +26,6 @@ const COMPILED: &str = "__pycache__";
 const BATCH: usize = 256;
 
 /// The files that a folder should hold.
-#[derive(Default)]
 pub(super) struct Wanted<'a>(HashMap<&'a str, File<'a>>);
 
 struct File<'a> {
@@ -45,6 +45,10 @@ enum Source<'a> {
 }
 
 impl<'a> Wanted<'a> {
+    pub fn with_capacity(files: usize) -> Self {
+        Self(HashMap::with_capacity(files))
+    }
+
     pub fn stored(&mut self, git: &'a Git, entry: &'a Entry) {
         self.add(&entry.path, entry.kind, entry.blob.as_str(), Source::Stored(git));
     }
@@ -62,7 +66,7 @@ impl<'a> Wanted<'a> {
     /// Without an `id` for its content, the file is copied again whenever it was touched.
     pub fn copy(&mut self, path: &'a str, from: &'a Path, id: Option<&str>) {
         if let Ok(metadata) = fs::metadata(from) {
-            let id = id.map_or_else(|| stamp(&metadata), str::to_owned);
+            let id = id.map_or_else(|| format!("{:?}", stamp(&metadata)), str::to_owned);
             self.add(path, FileKind::Regular, id, Source::Copy(from));
         }
     }
@@ -88,16 +92,20 @@ impl<'a> Wanted<'a> {
 
 impl File<'_> {
     /// Changes when the file should hold something else, or when anything has touched it.
-    fn seal(&self, metadata: &Metadata) -> String {
-        format!("{} {} {}", self.id, self.kind as u8, stamp(metadata))
+    fn seal(&self, path: &str, metadata: &Metadata) -> Seal {
+        let mut hasher = DefaultHasher::new();
+        (path, &self.id, self.kind as u8, stamp(metadata)).hash(&mut hasher);
+        hasher.finish().to_le_bytes()
     }
 }
 
-fn stamp(metadata: &Metadata) -> String {
-    format!("{} {}.{}", metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+type Seal = [u8; 8];
+
+fn stamp(metadata: &Metadata) -> (u64, i64, i64) {
+    (metadata.len(), metadata.ctime(), metadata.ctime_nsec())
 }
 
-/// `record` lists the seal of each file as it was last written. If it is lost, all is written anew.
+/// `record` holds the seal of each file as it was last written, in order. If it is lost, all is written anew.
 pub(super) fn sync(
     root: &Path,
     record: &Path,
@@ -105,12 +113,7 @@ pub(super) fn sync(
     kept: &[&str],
     idle: &Idle,
 ) -> Result<()> {
-    let recorded = fs::read_to_string(record).unwrap_or_default();
-    let sealed: HashMap<&str, &str> = recorded
-        .split('\0')
-        .filter_map(|line| line.split_once('\t'))
-        .map(|(seal, path)| (path, seal))
-        .collect();
+    let recorded = fs::read(record).unwrap_or_default();
     let mut folders = HashSet::new();
     for mut path in wanted.0.keys().copied() {
         while !path.is_empty() && folders.insert(split(path).0) {
@@ -123,23 +126,21 @@ pub(super) fn sync(
         "a path is both a file and a folder"
     );
     make_folder(root)?;
-    let sweep = Sweep { root, wanted, sealed, folders, kept, idle };
-    let mut seals: HashMap<&str, String> = sweep.folder("")?.into_iter().collect();
-    let mut missing: Vec<(&str, &File)> = wanted
-        .0
-        .iter()
-        .map(|(path, file)| (*path, file))
-        .filter(|(path, _)| !seals.contains_key(path))
-        .collect();
-    if missing.is_empty() {
+    let sweep = Sweep { root, wanted, sealed: recorded.as_chunks().0, folders, kept, idle };
+    let (intact, mut seals): (Vec<&str>, Vec<Seal>) = sweep.folder("")?.into_iter().unzip();
+    if intact.len() == wanted.0.len() {
         return Ok(());
     }
+    let intact: HashSet<&str> = intact.into_iter().collect();
+    let files = wanted.0.iter().map(|(path, file)| (*path, file));
+    let mut missing: Vec<(&str, &File)> =
+        files.filter(|(path, _)| !intact.contains(path)).collect();
     missing.sort_unstable_by_key(|(path, _)| *path);
     let written: Vec<_> =
         missing.par_chunks(BATCH).map(|batch| write_all(root, batch)).collect::<Result<_>>()?;
     seals.extend(written.into_iter().flatten());
-    let lines: Vec<&str> = seals.iter().flat_map(|(path, seal)| [seal, "\t", path, "\0"]).collect();
-    write_atomically(record, lines.concat().as_bytes())
+    seals.par_sort_unstable();
+    write_atomically(record, seals.as_flattened())
 }
 
 /// Write the wanted files that are absent, and touch no other. True if there were any.
@@ -179,7 +180,7 @@ impl Idle {
 struct Sweep<'a> {
     root: &'a Path,
     wanted: &'a Wanted<'a>,
-    sealed: HashMap<&'a str, &'a str>,
+    sealed: &'a [Seal],
     folders: HashSet<&'a str>,
     kept: &'a [&'a str],
     idle: &'a Idle,
@@ -187,7 +188,7 @@ struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     /// Remove all that is not exactly as wanted, and give the seals of the rest.
-    fn folder(&self, folder: &str) -> io::Result<Vec<(&'a str, String)>> {
+    fn folder(&self, folder: &str) -> io::Result<Vec<(&'a str, Seal)>> {
         let (mut intact, mut below) = (Vec::new(), Vec::new());
         let here = self.root.join(path_of(folder));
         for found in fs::read_dir(&here)? {
@@ -202,8 +203,8 @@ impl<'a> Sweep<'a> {
                     continue;
                 }
             } else if let Some((path, file)) = self.wanted.0.get_key_value(path.as_str()) {
-                let seal = file.seal(&metadata);
-                if self.sealed.get(path) == Some(&seal.as_str()) {
+                let seal = file.seal(path, &metadata);
+                if self.sealed.binary_search(&seal).is_ok() {
                     intact.push((*path, seal));
                     continue;
                 }
@@ -223,7 +224,7 @@ impl<'a> Sweep<'a> {
     }
 }
 
-fn write_all<'a>(root: &Path, batch: &[(&'a str, &File)]) -> Result<Vec<(&'a str, String)>> {
+fn write_all(root: &Path, batch: &[(&str, &File)]) -> Result<Vec<Seal>> {
     let mut folders: Vec<&str> = batch.iter().map(|(path, _)| split(path).0).collect();
     folders.dedup();
     for folder in folders.into_iter().map(|folder| root.join(path_of(folder))) {
@@ -269,9 +270,7 @@ fn write_all<'a>(root: &Path, batch: &[(&'a str, &File)]) -> Result<Vec<(&'a str
     }
     let sealed = batch.iter().filter(|(path, _)| !pointers.contains(path));
     sealed
-        .map(|&(path, file)| {
-            Ok((path, file.seal(&fs::symlink_metadata(root.join(path_of(path)))?)))
-        })
+        .map(|&(path, file)| Ok(file.seal(path, &fs::symlink_metadata(root.join(path_of(path)))?)))
         .collect()
 }
 

@@ -170,6 +170,10 @@ impl Language for JavaScript {
         }
     }
 
+    fn only_serves(&self, path: &str) -> Option<String> {
+        snapshot_owner(path)
+    }
+
     fn blend(&self, path: &str, source: &str, tests: &str) -> Option<String> {
         let name = split(path).1;
         let sets_tests = |text: &&str| text.contains("test");

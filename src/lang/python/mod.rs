@@ -10,6 +10,7 @@ mod pytest;
 mod server;
 mod session;
 mod spots;
+mod suite;
 mod tokens;
 
 use anyhow::Result;
