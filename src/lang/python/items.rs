@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
+use super::arid::last_name;
+use super::platform::{self, Answer};
 use super::spots::yields;
 use super::tokens::is_erased;
 use crate::lang::outline::{Definition, ItemRole, ItemShape, Span, hash, words};
@@ -83,6 +85,9 @@ fn scope(builder: &mut Builder, body: Node, prefix: &str, reach: &Span) {
                     &plain,
                 );
             }
+            "if_statement" if let Some(taken) = always_taken(builder, node) => {
+                scope(builder, taken, prefix, reach);
+            }
             "class_definition" => class(builder, statement, node, prefix),
             "import_statement" | "import_from_statement" => import(builder, node),
             _ => {
@@ -105,9 +110,18 @@ fn scope(builder: &mut Builder, body: Node, prefix: &str, reach: &Span) {
     }
 }
 
+/// The body of an `if` that holds on this platform.
+fn always_taken<'t>(builder: &Builder, branch: Node<'t>) -> Option<Node<'t>> {
+    let holds =
+        platform::answer(builder, branch.child_by_field_name("condition")?) == Answer::Always(true);
+    branch.child_by_field_name("consequence").filter(|_| holds)
+}
+
 fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
     let decorators = children(whole).into_iter().filter(|it| it.kind() == "decorator");
-    let tables: Vec<[Node; 2]> = decorators.filter_map(|it| table(builder, it)).collect();
+    let tables: Vec<[Node; 2]> = decorators.clone().filter_map(|it| table(builder, it)).collect();
+    // Like a row, a new one cannot weaken the test as long as it runs, which the green run shows.
+    let guards = decorators.filter(|it| skips_elsewhere(builder, *it));
     // A `yield` at the very end keeps all that is above it from running, so it is no mere step.
     let body = function.child_by_field_name("body").filter(|body| !yields(*body));
     let statements = body.map(children).unwrap_or_default();
@@ -119,6 +133,7 @@ fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
         rows: tables
             .iter()
             .flat_map(|&[_, rows]| children(rows))
+            .chain(guards)
             .map(|row| row.byte_range())
             .collect(),
         steps: statements
@@ -142,6 +157,15 @@ fn table<'t>(builder: &Builder, decorator: Node<'t>) -> Option<[Node<'t>; 2]> {
     let is_table = builder.field(call, "function").ends_with("parametrize")
         && matches!(rows.kind(), "list" | "tuple");
     is_table.then_some([names, rows])
+}
+
+/// Whether a decorator skips its test by the platform alone.
+fn skips_elsewhere(builder: &Builder, decorator: Node) -> bool {
+    let call = decorator.named_child(0);
+    let name = call.map_or("", |call| last_name(builder.field(call, "function")));
+    let condition = call.and_then(|it| it.child_by_field_name("arguments")?.named_child(0));
+    matches!(name, "skipif" | "skipIf" | "skipUnless")
+        && condition.is_some_and(|it| platform::answer(builder, it) != Answer::Ordinary)
 }
 
 fn class(builder: &mut Builder, whole: Node, class: Node, prefix: &str) {

@@ -253,7 +253,7 @@ def test_empty():
 }
 
 #[test]
-fn respelling_a_table_is_no_edit_of_its_test() {
+fn respelling_a_table_or_skipping_on_another_platform_weakens_no_test() {
     let table = "import pytest\nfrom shop.post import fee\n
 @pytest.mark.parametrize(('weight', 'price'), ((19, 4), (21, 9)))
 def test_fee(weight, price):\n    assert fee(weight) == price\n";
@@ -265,7 +265,20 @@ def test_fee(weight, price):\n    assert fee(weight) == price\n";
         "('weight', 'price'), ((19, 4), (21, 9))",
         "'weight, price', [(19, 4), (21, 9)]",
     );
+    repo.edit(
+        "tests/test_post.py",
+        "import pytest\n",
+        "import sys\nif sys.platform != 'win32':\n    import pytest\n",
+    );
+    repo.edit(
+        "tests/test_post.py",
+        "def test",
+        "@pytest.mark.skipif(sys.platform == 'win32', reason='')\ndef test",
+    );
     assert_eq!(summary(repo.check(&[])), "the base's tests are intact");
+    repo.edit("tests/test_post.py", "== 'win32'", "!= 'win32'");
+    repo.check(&["--only=tamper"]).problem("block", "is skipped");
+    repo.edit("tests/test_post.py", "!= 'win32', r", "== 'win32', r");
     repo.edit(
         "tests/test_post.py",
         "'weight, price', [(19, 4), (21, 9)]",
