@@ -370,7 +370,9 @@ fn take_turns(tests: &[Observed], order: &mut [usize]) {
 
 /// In steps this coarse, the order of the tests is the same from one check to the next.
 pub fn is_slow(test: &Observed) -> bool {
-    test.took > Duration::from_millis(500) || test.reach.hits > 100_000
+    test.took > Duration::from_millis(500)
+        || test.reach.hits > 100_000
+        || test.reach.starts_a_process
 }
 
 fn describe(trial: &Trial, round: usize, ending: &Result<Ending>) -> String {

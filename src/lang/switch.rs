@@ -6,6 +6,7 @@
 //!
 //! - `s SITE`: the site was reached. While a mutant is on, only its own site needs a line.
 //! - `n COUNT`: there were this many more hits, roughly.
+//! - `p 1`: another process was started.
 //! - `m LABEL`: the lines that follow belong to this label, which is a number that the runner chose.
 
 use std::collections::{BTreeSet, HashMap};
@@ -30,6 +31,7 @@ pub struct Setting {
 pub struct Reach {
     pub sites: BTreeSet<u32>,
     pub hits: u64,
+    pub starts_a_process: bool,
 }
 
 pub struct Switch {
@@ -60,6 +62,7 @@ impl Switch {
             match kind {
                 "m" => label = number.parse().ok(),
                 "s" => reached.entry(label).or_default().sites.extend(number.parse::<u32>()),
+                "p" => reached.entry(label).or_default().starts_a_process = true,
                 "n" => {
                     let hits = &mut reached.entry(label).or_default().hits;
                     *hits = hits.saturating_add(number.parse().unwrap_or(0));

@@ -162,7 +162,11 @@ impl File {
             case: Case { id, path: self.path.clone(), name: name.to_owned() },
             outcome,
             took,
-            reach: Reach { sites: &own.sites | &common.sites, hits: own.hits + common.hits },
+            reach: Reach {
+                sites: &own.sites | &common.sites,
+                hits: own.hits + common.hits,
+                ..Reach::default()
+            },
         };
         let (mut all, mut tests) = (Vec::new(), Vec::new());
         for test in &log.tests {
@@ -195,7 +199,7 @@ impl File {
                 format!("{}::{name}{}", self.path, self.twin)
             };
             let sites = all.iter().flat_map(|test| &test.reach.sites).copied().collect();
-            all.push(observed(id, name, outcome, took, Reach { sites, hits: 0 }));
+            all.push(observed(id, name, outcome, took, Reach { sites, ..Reach::default() }));
         }
         let cases = all.iter().map(|test| test.case.clone()).collect();
         self.habits().surveyed = true;

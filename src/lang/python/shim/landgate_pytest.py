@@ -424,6 +424,8 @@ def keep_the_switch_in_children() -> None:
 
     @functools.wraps(start)
     def with_switch(self: Any, *args: Any, **kwargs: Any) -> None:
+        if switch.held is not None:
+            switch.record("p 1\n")
         given = kwargs.get("env")
         env = dict(os.environ if given is None else given)
         if len(args) < 11 and all(isinstance(name, str) for name in env):
