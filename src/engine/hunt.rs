@@ -16,6 +16,8 @@ use crate::verdict::MutantStatus;
 /// Neighbours go to one worker in turn, so that the last killer can go first and every check of the
 /// same change still finds the same killers.
 const NEIGHBOURS: usize = 4;
+/// A small change has fewer neighbours to a run, so that there are at least this many to share out.
+const RUNS: usize = 8;
 /// Killers that take less than this together are put to their control a second time.
 const CHEAP: Duration = Duration::from_millis(100);
 
@@ -39,7 +41,7 @@ pub fn batches(plan: &Plan) -> Vec<Vec<usize>> {
         |&index: &usize| (&plan.mutants[index].mutant.path, &plan.mutants[index].mutant.function);
     viable
         .chunk_by(|a, b| place(a) == place(b))
-        .flat_map(|function| function.chunks(NEIGHBOURS))
+        .flat_map(|function| function.chunks((viable.len() / RUNS).clamp(1, NEIGHBOURS)))
         .map(<[usize]>::to_vec)
         .collect()
 }
@@ -59,8 +61,10 @@ pub fn hunt(
     let switched = |&index: &usize| {
         Some((index, number(plan.mutants[index].site.filter(|_| is_alive(&plan.mutants[index]))?)))
     };
-    let batches: Vec<Vec<(usize, u32)>> =
+    let mut batches: Vec<Vec<(usize, u32)>> =
         batches.iter().map(|batch| batch.iter().filter_map(switched).collect()).collect();
+    // The dearest go first, so that no worker is left with one at the end.
+    batches.sort_by_key(|batch| !batch.iter().any(|&(_, site)| field.is_at_load(site)));
     let jobs = group.workshop.jobs;
     let hunters = |site: u32| {
         let mut tests = field.hunters(Some(site));

@@ -119,7 +119,8 @@ impl Walk<'_, '_> {
             || is_empty(value)
             || is_name
                 && self.results.iter().any(|(zero, _)| zero.starts_with('*'))
-                && !arid::makes_an_error(self.builder, value)
+                && !(self.results.iter().any(|&(_, is_error)| is_error)
+                    && arid::makes_an_error(self.builder, value))
     }
 
     /// The text at `span`, after a statement that keeps it from running.

@@ -138,3 +138,14 @@ fn comments_layout_and_other_spellings_are_no_change() {
     let verdict = repo.write("cart.go", spaced).commit("fix: say the unit").check(&[]);
     assert!(mutants(verdict.assert_pass()).is_empty());
 }
+
+#[test]
+fn a_named_constant_is_not_replaced_by_a_zero_that_it_may_be() {
+    let source = "package shop\n\ntype Mode int\n\nconst (\n\tErrorOut Mode = iota\n\tGoOn\n)\n
+func ModeOf(lax bool) Mode {\n\tif lax {\n\t\treturn GoOn\n\t}\n\treturn ErrorOut\n}\n";
+    let test = "package shop\n\nimport \"testing\"\n
+func TestMode(t *testing.T) {\n\tif ModeOf(true) != GoOn || ModeOf(false) != ErrorOut {\n\t\tt.Fail()\n\t}\n}\n";
+    let repo = shop(&[]);
+    repo.write("mode.go", source).write("mode_test.go", test);
+    assert_eq!(statuses(&repo.check(&["--only", "mutation"])), ["killed"]);
+}
