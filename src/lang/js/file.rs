@@ -145,6 +145,7 @@ impl File {
             skip: Vec::new(),
             decisive: Vec::new(),
             timeout: None,
+            patience: Duration::ZERO,
             needs_types: false,
         }
     }
@@ -158,7 +159,7 @@ impl File {
         let items = super::syntax::outline(&self.path, &text, true).unwrap_or_default().items;
         let declared = items.into_iter().filter(|it| it.role == ItemRole::Test).map(|it| it.name);
         let declared: Vec<String> = declared.collect();
-        let observed = |id, name: &str, outcome, took, own: Reach| Observed {
+        let observed = |id, name: &str, outcome, took, own: &Reach| Observed {
             case: Case { id, path: self.path.clone(), name: name.to_owned() },
             outcome,
             took,
@@ -174,7 +175,11 @@ impl File {
             let outcome = test.failure().map(Outcome::Failed).or(test.outcome.clone());
             let id = format!("{}::{}{}", self.path, test.name, self.twin);
             let name = name_of(&test.name, &declared).unwrap_or(&test.name);
-            let it = observed(id, name, outcome.unwrap_or(Outcome::Skipped), test.took, own);
+            let mut it = observed(id, name, outcome.unwrap_or(Outcome::Skipped), test.took, &own);
+            // One import of an index loads a whole package, which ties no failure to the change.
+            if it.outcome.failure().is_some() {
+                it.reach = own;
+            }
             let (passed, sites) = (it.outcome == Outcome::Passed, it.reach.sites.clone());
             tests.push(Seen { name: test.name.clone(), passed, sites });
             all.push(it);
@@ -199,7 +204,7 @@ impl File {
                 format!("{}::{name}{}", self.path, self.twin)
             };
             let sites = all.iter().flat_map(|test| &test.reach.sites).copied().collect();
-            all.push(observed(id, name, outcome, took, Reach { sites, ..Reach::default() }));
+            all.push(observed(id, name, outcome, took, &Reach { sites, ..Reach::default() }));
         }
         let cases = all.iter().map(|test| test.case.clone()).collect();
         self.habits().surveyed = true;

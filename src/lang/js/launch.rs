@@ -25,8 +25,10 @@ use crate::process::Exit;
 
 /// Where the shims lie, from a project's folder. From there they find the project's runner.
 const SHIM_FOLDER: &str = "node_modules/.landgate";
-const SHIMS: [(&str, &str); 10] = [
+const SHIMS: [(&str, &str); 12] = [
     ("switch.cjs", include_str!("shim/switch.cjs")),
+    ("internal.cjs", include_str!("shim/internal.cjs")),
+    ("stall.cjs", include_str!("shim/stall.cjs")),
     ("job.cjs", include_str!("shim/job.cjs")),
     ("line.cjs", include_str!("shim/line.cjs")),
     ("traces.cjs", include_str!("shim/traces.cjs")),
@@ -60,6 +62,8 @@ pub struct Order<'a> {
     /// Tests after whose failure no other need run.
     pub decisive: Vec<&'a str>,
     pub timeout: Option<Duration>,
+    /// How long a decisive test may wait with nothing left to wake it. Zero is no limit.
+    pub patience: Duration,
     /// Whether ts-jest must build the whole program, even if no file is yet known to need that.
     pub needs_types: bool,
 }
@@ -212,6 +216,7 @@ impl<'a> Launcher<'a> {
             "slot": slot,
             "skip": order.skip,
             "decisive": order.decisive,
+            "patience": if self.host.is_some() { order.patience.as_millis() } else { 0 },
             "quick": self.is_quick() && !order.needs_types,
         });
         let (end, took) = match &self.host {

@@ -158,3 +158,15 @@ fn a_snapshot_belongs_to_the_test_file_beside_its_folder() {
     assert_eq!(snapshot_owner("a/__snapshots__/shared.snap"), None);
     assert_eq!(snapshot_owner("a/golden/b.test.ts.snap"), None);
 }
+
+#[test]
+fn a_return_that_nothing_would_follow_is_not_removed() {
+    let removed = |body: &str| {
+        let text = format!("function f() {{ {body} }}");
+        let spots = source("a.js", &text).spots;
+        spots.iter().filter(|it| &text[it.span.clone()] == "return;").count()
+    };
+    assert_eq!(removed("if (a) { b(); return; } else try { c() } catch { return; }"), 0);
+    assert_eq!(removed("switch (a) { case 1: return; case 2: b(); return; }"), 1);
+    assert_eq!(removed("if (a) return; while (b) return;"), 2);
+}

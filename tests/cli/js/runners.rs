@@ -208,3 +208,36 @@ fn plug_n_play_is_named() {
     let repo = package("jest", &[], &[("a.js", "exports.a = 1"), (".pnp.cjs", "")]);
     repo.write("a.js", "exports.a = 2").check(&[]).problem("undecided", "Plug'n'Play");
 }
+
+#[test]
+fn an_old_failure_that_only_loads_the_change_is_a_warning() {
+    let test = |body: &str| {
+        format!(
+            "const {{ rate }} = require('./rate')\nrequire('node:test')('it', () => {{ {body} }})"
+        )
+    };
+    let files = [
+        ("rate.js", "exports.rate = 6"),
+        ("rate.test.js", &test("require('node:assert').equal(rate, 6)")),
+        ("broken.test.js", &test("throw new Error('as ever')")),
+    ];
+    let repo = package("node --test", &[], &files);
+    let verdict = repo.edit("rate.js", "6", "2 * 3").check(&["--only", "tests"]);
+    verdict.assert_pass().problem("warn", "as it does on the base");
+}
+
+#[test]
+fn a_test_that_nothing_can_wake_times_out_early_but_one_that_a_timer_will_wake_does_not() {
+    // Were the runner's time-out waited for, the gate's own would end the process first.
+    let test = "afterEach(() => require('fs').appendFileSync(process.env.HOME + '/ends', expect.getState().assertionCalls + '\\n'))
+        test('ends', async () => { await new Promise(require('./wake').wake); expect(1).toBe(1) }, 600000)";
+    let wake = "exports.wake = (done) => {\nsetTimeout(done, 900).unref()\ndone()\n}";
+    for (script, runner) in [("vitest --globals", VITEST), ("jest", JEST)] {
+        let files = [("wake.test.js", test), ("wake.js", "exports.wake = (done) => done()")];
+        let repo = package(script, &[runner], &files);
+        let verdict = repo.write("wake.js", wake).check(&["--only", "mutation"]);
+        assert!(mutants(&verdict, "survived").contains(&"done() → ;".to_owned()), "{script}");
+        assert_eq!(mutants(&verdict, "killed").len(), 1, "{script}");
+        assert!(repo.read("../ends").contains('0'), "{script}");
+    }
+}

@@ -75,6 +75,7 @@ module.exports = class {
       const { config, moduleMap } = tests[file].context;
       const worker = fork(join(__dirname, "jest-worker.cjs"), {
         stdio: ["ignore", "ignore", "inherit", "ipc"],
+        execArgv: [...process.execArgv, "--expose-internals"],
         env: { ...process.env, JEST_WORKER_ID: "1" },
       });
       worker.send({ ticket, testWorker, globalConfig: this.globalConfig, config, moduleMap: moduleMap.toJSON() });

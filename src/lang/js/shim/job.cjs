@@ -2,6 +2,7 @@
 "use strict";
 
 const { openSync, closeSync, writeSync } = require("node:fs");
+const { watchForStalls } = require("./stall.cjs");
 const { arm, mark } = require("./switch.cjs");
 
 // Bound now, because tests fake the clock.
@@ -20,6 +21,7 @@ const LONGEST_TEXT = 20000;
  * @property {number} slot Differs between files that run at once.
  * @property {string[]} skip Tests that need not run.
  * @property {string[]} decisive Tests after whose failure no other need run.
+ * @property {number} patience For how many milliseconds one of those may wait in vain, or 0 for no limit.
  */
 
 class Job {
@@ -38,6 +40,8 @@ class Job {
     for (const name of ["JEST_WORKER_ID", "VITEST_POOL_ID"]) {
       if (name in process.env) process.env[name] = String(order.slot);
     }
+    const isWatched = () => this.running.size === 1 && [...this.running.keys()].every((it) => this.decisive.has(it));
+    this.unwatch = order.patience > 0 ? watchForStalls(order.patience, isWatched) : () => {};
     let looped = false;
     arm(order.switch, () => {
       if (!looped) this.write({ event: "looped" });
@@ -99,6 +103,7 @@ class Job {
   }
 
   finish() {
+    this.unwatch();
     mark(WHOLE_FILE);
     this.write({ event: "finished" });
     closeSync(this.log);

@@ -4,8 +4,9 @@
 
 const { readSync, writeSync } = require("node:fs");
 const Module = require("node:module");
+const { internal } = require("./internal.cjs");
 const { begin, current } = require("./node-test.cjs");
-const { Traces, internal, ownModules } = require("./traces.cjs");
+const { Traces, ownModules } = require("./traces.cjs");
 
 const { setImmediate } = globalThis;
 const HARNESS = "internal/test_runner/harness";

@@ -1,6 +1,8 @@
 // What a test file leaves behind in a process, and undoing it for the next file.
 "use strict";
 
+const { internal } = require("./internal.cjs");
+
 const { env } = process;
 const top = `${env.LANDGATE_TOP}/`;
 const SHARED = [Object, Array, String, Number, Function, Promise, Error, Date, RegExp, Map, Set]
@@ -9,22 +11,6 @@ const SHARED = [Object, Array, String, Number, Function, Promise, Error, Date, R
 
 /** A process that has grown to this many bytes is replaced, since Node never frees an ES module. */
 const LARGEST = 1 << 30;
-
-// Processes that a test forks would inherit the flag.
-process.execArgv = process.execArgv.filter((flag) => flag !== "--expose-internals");
-
-/**
- * One of Node's private modules, if this version has it.
- * @param {string} name
- * @returns {any}
- */
-function internal(name) {
-  try {
-    return require(name);
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * The ES modules that Node has loaded, by URL. There is no public way to make it forget one.
@@ -111,4 +97,4 @@ class Traces {
   }
 }
 
-module.exports = { Traces, internal, ownModules };
+module.exports = { Traces, ownModules };

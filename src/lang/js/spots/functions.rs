@@ -40,10 +40,10 @@ impl Walk<'_, '_> {
     pub(super) fn body(&mut self, body: &FunctionBody, named: bool) {
         let statements: Vec<_> = body.statements.iter().filter(|it| !is_erased(it)).collect();
         let (Some(&first), Some(&last)) = (statements.first(), statements.last()) else { return };
-        let bare = matches!(last, Statement::ReturnStatement(it) if it.argument.is_none());
-        self.within.last = (bare || named && statements.len() == 1)
-            .then(|| span_of(last))
-            .filter(|_| matches!(last, Statement::ReturnStatement(_)));
+        self.within.last = match last {
+            Statement::ReturnStatement(_) if named && statements.len() == 1 => vec![span_of(last)],
+            _ => idle_returns(last),
+        };
         if named {
             let calls_super = statements.iter().any(|it| self.text(*it).starts_with("super("));
             let inert = statements.iter().all(|it| {
@@ -84,6 +84,21 @@ impl Walk<'_, '_> {
         self.at(self.place.unchained(), |walk| walk.visit_class_body(&it.body));
         self.scope.pop();
     }
+}
+
+/// The bare returns that nothing would follow, in the last statement of a function.
+fn idle_returns(last: &Statement) -> Vec<Span> {
+    let inner = match last {
+        Statement::ReturnStatement(it) if it.argument.is_none() => return vec![span_of(last)],
+        Statement::BlockStatement(it) => [it.body.last(), None],
+        Statement::IfStatement(it) => [Some(&it.consequent), it.alternate.as_ref()],
+        Statement::SwitchStatement(it) => [it.cases.last().and_then(|it| it.consequent.last()), None],
+        Statement::TryStatement(it) => {
+            [it.block.body.last(), it.handler.as_ref().and_then(|it| it.body.body.last())]
+        }
+        _ => [None, None],
+    };
+    inner.into_iter().flatten().flat_map(idle_returns).collect()
 }
 
 /// A function's name from the code that it is given to: `Router.prototype.find` is `Router.find`.

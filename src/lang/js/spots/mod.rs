@@ -40,8 +40,8 @@ struct Within {
     function: bool,
     /// The statement that is an expression.
     statement: Option<Span>,
-    /// A jump that changes nothing, since it ends its function or its switch.
-    last: Option<Span>,
+    /// The jumps that change nothing, since they end their function or their switch.
+    last: Vec<Span>,
     /// The variable being declared, or the function being called, which names a callback.
     owner: Option<Span>,
 }

@@ -56,7 +56,7 @@ impl Walk<'_, '_> {
             }
             Statement::ReturnStatement(it) => match &it.argument {
                 Some(value) => {
-                    self.returned(value, self.within.last == Some(span_of(statement)));
+                    self.returned(value, self.within.last.contains(&span_of(statement)));
                 }
                 None => self.removable(statement),
             },
@@ -122,7 +122,7 @@ impl Walk<'_, '_> {
         });
         let last =
             last.filter(|it| matches!(it, Statement::BreakStatement(it) if it.label.is_none()));
-        self.within.last = last.map(span_of);
+        self.within.last.extend(last.map(span_of));
         for case in &it.cases {
             if let Some(test) = case.test.as_ref().map(span_of) {
                 // Nothing equals `NaN`.
@@ -151,7 +151,7 @@ impl Walk<'_, '_> {
 
     fn removable(&mut self, statement: &Statement) {
         let span = span_of(statement);
-        if self.within.last.as_ref() != Some(&span) {
+        if !self.within.last.contains(&span) {
             let place = self.place.slot(span.clone(), Form::Statement);
             self.builder.spot(Kind::Statement(";".to_owned()), span, &place);
         }
