@@ -4,15 +4,18 @@
 //! A test that ever disagrees with itself is a suspect from then on: it runs with nothing beside it,
 //! and everything that it says is tried again. If it still disagrees it is set aside.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::bench::{Group, Part};
+use super::edits::Edits;
+use super::plan::Plan;
+use super::ranking::Ranking;
 use crate::evidence::Outcome;
-use crate::lang::runner::{Case, Ending, Observed, Suite, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Suite, Survey, Trial};
 use crate::lang::switch::Setting;
 use crate::process::{pool, trace};
 use crate::sandbox::Sandbox;
@@ -31,10 +34,7 @@ pub struct Field<'a> {
     pub survey: Survey,
     sandbox: &'a Sandbox,
     lost_files: AtomicBool,
-    /// The passing tests, by their index in the survey, the likeliest killer first.
-    ranked: Vec<usize>,
-    /// The same, for each site that they reach.
-    by_site: HashMap<u32, Vec<usize>>,
+    ranking: Ranking,
     standing: Vec<Standing>,
     free_hits: u64,
     /// Held for writing by a trial that must run alone.
@@ -66,41 +66,22 @@ pub struct Killer {
 }
 
 impl<'a> Field<'a> {
-    /// `rank` orders the tests, the lowest first.
-    pub fn new<R: Ord>(
-        project: usize,
-        suite: &'a dyn Suite,
+    pub fn new(
+        group: &'a Group,
+        (project, suite, _): Part<'a>,
         survey: Survey,
-        sandbox: &'a Sandbox,
-        free_hits: u64,
-        rank: impl Fn(&Observed) -> R,
+        edits: &Edits,
+        plan: &Plan,
     ) -> Self {
-        let tests = &survey.tests;
-        let mut ranked: Vec<usize> =
-            (0..tests.len()).filter(|&test| tests[test].outcome == Outcome::Passed).collect();
-        ranked.sort_by_cached_key(|&test| rank(&tests[test]));
-        let mut by_site: HashMap<u32, Vec<usize>> = HashMap::new();
-        for &test in &ranked {
-            tests[test]
-                .reach
-                .sites
-                .iter()
-                .for_each(|&site| by_site.entry(site).or_default().push(test));
-        }
-        for order in by_site.values_mut().chain([&mut ranked]) {
-            take_turns(tests, order);
-        }
-        let standing = tests.iter().map(|_| Standing::default()).collect();
         Self {
             project,
             suite,
-            survey,
-            sandbox,
+            sandbox: group.workshop.sandbox,
             lost_files: AtomicBool::new(false),
-            ranked,
-            by_site,
-            standing,
-            free_hits,
+            ranking: Ranking::of(&survey, edits, plan),
+            standing: survey.tests.iter().map(|_| Standing::default()).collect(),
+            survey,
+            free_hits: group.language.dialect().free_hits,
             floor: RwLock::default(),
         }
     }
@@ -111,13 +92,7 @@ impl<'a> Field<'a> {
 
     /// The tests that could notice a mutant at `site`, or anywhere if that is unknown.
     pub fn hunters(&self, site: Option<u32>) -> Vec<usize> {
-        let mut tests = site.and_then(|site| self.by_site.get(&site)).cloned().unwrap_or_default();
-        if site.is_none_or(|site| self.is_at_load(site) || self.survey.shared.contains(&site)) {
-            let others = self.ranked.iter().filter(|&&test| {
-                site.is_none_or(|site| !self.survey.tests[test].reach.sites.contains(&site))
-            });
-            tests.extend(others);
-        }
+        let mut tests = self.ranking.hunters(&self.survey.tests, site);
         tests.retain(|&test| !self.is_aside(test));
         tests
     }
@@ -351,28 +326,6 @@ impl<'a> Field<'a> {
             .filter(|&test| self.is_aside(test))
             .map(|test| &self.survey.tests[test].case)
     }
-}
-
-/// The rows of one table tend to agree, so each test function gets its turn before any has two.
-fn take_turns(tests: &[Observed], order: &mut [usize]) {
-    let mut turns: HashMap<(&str, &str), usize> = HashMap::new();
-    let mut turn = |test: usize| {
-        *turns
-            .entry((&tests[test].case.path, &tests[test].case.name))
-            .and_modify(|turn| *turn += 1)
-            .or_default()
-    };
-    let mut ranks: Vec<_> =
-        order.iter().map(|&test| ((is_slow(&tests[test]), turn(test)), test)).collect();
-    ranks.sort_by_key(|(rank, _)| *rank);
-    order.iter_mut().zip(ranks).for_each(|(place, (_, test))| *place = test);
-}
-
-/// In steps this coarse, the order of the tests is the same from one check to the next.
-pub fn is_slow(test: &Observed) -> bool {
-    test.took > Duration::from_millis(500)
-        || test.reach.hits > 100_000
-        || test.reach.starts_a_process
 }
 
 fn describe(trial: &Trial, round: usize, ending: &Result<Ending>) -> String {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::change::{Change, Role};
 use crate::error::hinted;
 use crate::git::{Entry, Git};
-use crate::lang::outline::{Item, Outline, Span, hash, line_at};
+use crate::lang::outline::{Item, Outline, Span, hash, line_at, words};
 use crate::lang::{self, Language};
 use crate::policy::Policy;
 
@@ -57,6 +57,13 @@ impl Source {
 
     pub fn items(&self) -> &[Item] {
         self.outline.as_ref().map_or(&[], |outline| &outline.items)
+    }
+
+    /// The name that the statement around an offset outside functions defines.
+    pub fn constant_at(&self, offset: usize) -> Option<&str> {
+        let (left, _) =
+            self.text[..offset].lines().rev().find_map(|line| line.split_once(" = "))?;
+        words(left.split(':').next()?).last()
     }
 
     pub fn line(&self, offset: usize) -> usize {

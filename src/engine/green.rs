@@ -7,12 +7,12 @@ use anyhow::Result;
 
 use super::bench::{self, Bench, Group, Part, Setup};
 use super::edits::Edits;
-use super::field::{Field, is_slow};
+use super::field::Field;
 use super::hunt::{self, Effort, is_alive};
 use super::plan::Plan;
 use crate::error::hinted;
 use crate::evidence::{Edit, Evidence, Outcome, Site, Test};
-use crate::lang::runner::{Case, Observed, Side, Suite, Survey};
+use crate::lang::runner::{Case, Observed, Side, Survey};
 use crate::path::split;
 use crate::sandbox::Overlay;
 use crate::verdict::MutantStatus;
@@ -58,7 +58,7 @@ impl<'a> Green<'a> {
         self.outcomes
             .extend(survey.tests.iter().map(|test| (test.case.id.clone(), test.outcome.clone())));
         self.confirm_failures(project, slow, &survey)?;
-        self.fields.push(field(self.group, project, suite, survey, edits, plan));
+        self.fields.push(Field::new(self.group, (project, suite, slow), survey, edits, plan));
         Ok(true)
     }
 
@@ -230,38 +230,4 @@ pub fn finished(group: &Group, survey: Survey) -> Result<Survey> {
         )),
         None => Ok(survey),
     }
-}
-
-/// New and changed tests go first, then those in files named after the mutated ones.
-pub fn field<'a>(
-    group: &'a Group,
-    project: usize,
-    suite: &'a dyn Suite,
-    survey: Survey,
-    edits: &Edits,
-    plan: &Plan,
-) -> Field<'a> {
-    let stems: BTreeSet<&str> = plan
-        .mutants
-        .iter()
-        .filter_map(|it| split(&it.mutant.path).1.split('.').next())
-        .map(|stem| stem.trim_matches('_'))
-        .collect();
-    let rank = |test: &Observed| {
-        let named = stems.iter().any(|stem| split(&test.case.path).1.contains(stem));
-        (
-            is_slow(test),
-            edits.edit(&test.case) == Edit::Unchanged,
-            test.reach.sites.is_empty(),
-            !named,
-        )
-    };
-    Field::new(
-        project,
-        suite,
-        survey,
-        group.workshop.sandbox,
-        group.language.dialect().free_hits,
-        rank,
-    )
 }

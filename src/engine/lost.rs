@@ -9,7 +9,7 @@ use super::bench::{self, Bench, Group, Part, Setup};
 use super::edits::Edits;
 use super::field::Field;
 use super::files::Source;
-use super::green::{self, Green, finished};
+use super::green::{Green, finished};
 use super::hunt::{self, Effort, is_alive};
 use super::old::weakened;
 use super::plan::{Plan, Planned, Want};
@@ -238,7 +238,7 @@ impl<'a> LostKills<'a> {
         {
             let mut survey = finished(self.group, bench::survey(suite, slow, pick)?)?;
             survey.tests.retain(|test| pick(&test.case));
-            let field = green::field(self.group, project, suite, survey, self.edits, plan);
+            let field = Field::new(self.group, (project, suite, slow), survey, self.edits, plan);
             hunt::hunt(self.group, &field, plan, &batches, effort)?;
             fields.push(field);
         }
@@ -265,7 +265,8 @@ impl Reached {
                         words(name).last().is_some_and(|word| self.words.contains(word))
                     }
                     Some(name) => self.functions.contains(&(source.path.clone(), name.clone())),
-                    None => constant_name(&source.text, spot)
+                    None => source
+                        .constant_at(spot.span.start)
                         .is_some_and(|name| self.words.contains(name)),
                 };
                 if used && !exempt.cover(&spot.span) { Want::Mutants } else { Want::Nothing }
@@ -274,11 +275,4 @@ impl Reached {
         }
         plan
     }
-}
-
-/// The name that the statement around a spot outside functions defines.
-fn constant_name<'a>(text: &'a str, spot: &Spot) -> Option<&'a str> {
-    let (left, _) =
-        text[..spot.span.start].lines().rev().find_map(|line| line.split_once(" = "))?;
-    words(left.split(':').next()?).last()
 }

@@ -15,6 +15,7 @@ mod old;
 mod operators;
 mod plan;
 mod proof;
+mod ranking;
 mod recall;
 mod red;
 mod sides;

@@ -4,7 +4,7 @@
 //! copies of itself behind, and such a mutant goes on from the last one that had not yet reached it.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -25,8 +25,7 @@ pub struct Session<'a> {
     channel: Channel,
     pub collection: Collection,
     pub cases: Vec<Case>,
-    /// Each paused copy, with the sites that it had reached.
-    pauses: Vec<(BTreeSet<u32>, Channel)>,
+    pauses: Vec<Pause>,
     /// The latest loads, which the confirmation of a kill uses again.
     recent: Mutex<VecDeque<Arc<Loaded>>>,
     pub at_load: BTreeSet<u32>,
@@ -34,6 +33,14 @@ pub struct Session<'a> {
     /// Whether the suite has to run as its own command runs it: in one process, in order.
     pub in_order: bool,
     pub log: NamedTempFile,
+}
+
+/// A copy of the first load, stopped on its way.
+struct Pause {
+    channel: Channel,
+    reached: BTreeSet<u32>,
+    /// Whether it can go on with no mutant. The first load may have used up something that it needs.
+    sound: OnceLock<bool>,
 }
 
 /// A process that has loaded some tests anew.
@@ -73,7 +80,12 @@ impl<'a> Session<'a> {
         let mut collection = loop {
             match channel.next(None, workshop.supervisor)? {
                 Event::Paused => {
-                    pauses.push((switch.reach()?.sites, channel.fork(workshop.supervisor)?));
+                    let reached = switch.reach()?.sites;
+                    pauses.push(Pause {
+                        reached,
+                        channel: channel.fork(workshop.supervisor)?,
+                        sound: OnceLock::new(),
+                    });
                 }
                 Event::Collected(collection) => break collection,
                 _ => {
@@ -160,15 +172,18 @@ impl<'a> Session<'a> {
         if let Some(loaded) = recent().iter().find(fits) {
             return Ok(Ok(loaded.clone()));
         }
-        let pause = self.pauses.iter().rfind(|(reached, _)| !reached.contains(&setting.site));
-        let resumed = pause.map(|(_, paused)| self.load(paused, tests, setting, end));
-        let loaded = match resumed.transpose()? {
-            // The rest of the first load may have used up something that the paused copy needs.
-            None | Some(Err(Ending::Failed { .. })) => {
-                self.load(&self.server.channel, tests, setting, end)?
+        let fits =
+            |it: &&Pause| !it.reached.contains(&setting.site) && it.sound.get() != Some(&false);
+        let pause = self.pauses.iter().rfind(fits);
+        let loaded =
+            self.load(pause.map_or(&self.server.channel, |it| &it.channel), tests, setting, end)?;
+        if let Some(pause) = pause.filter(|it| loaded.is_err() && it.sound.get() != Some(&true)) {
+            let limit = Instant::now() + self.start_up * 10;
+            let sound = self.load(&pause.channel, tests, Setting::default(), Some(limit))?.is_ok();
+            if !pause.sound.get_or_init(|| sound) {
+                return self.reload(tests, setting, end.map(|end| end + self.start_up * 10));
             }
-            Some(loaded) => loaded,
-        };
+        }
         Ok(loaded.map(Arc::new).inspect(|loaded| {
             let mut recent = recent();
             recent.push_front(loaded.clone());
