@@ -92,7 +92,9 @@ fn idle_returns(last: &Statement) -> Vec<Span> {
         Statement::ReturnStatement(it) if it.argument.is_none() => return vec![span_of(last)],
         Statement::BlockStatement(it) => [it.body.last(), None],
         Statement::IfStatement(it) => [Some(&it.consequent), it.alternate.as_ref()],
-        Statement::SwitchStatement(it) => [it.cases.last().and_then(|it| it.consequent.last()), None],
+        Statement::SwitchStatement(it) => {
+            [it.cases.last().and_then(|it| it.consequent.last()), None]
+        }
         Statement::TryStatement(it) => {
             [it.block.body.last(), it.handler.as_ref().and_then(|it| it.body.body.last())]
         }
