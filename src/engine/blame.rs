@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::diff::Owners;
 use super::instrument::Instrumented;
 use super::plan::Plan;
+use super::stream::Owners;
 use crate::lang::outline::{Form, Span, contains, words};
 use crate::lang::runner::BuildError;
 use crate::verdict::MutantStatus;

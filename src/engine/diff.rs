@@ -6,8 +6,9 @@ use std::sync::Arc;
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
 use super::files::{File, Source};
+use super::stream::{Stream, follow_renames};
 use crate::change::Role;
-use crate::lang::outline::{Class, Kind, Outline, Span, Spans, Token, contains};
+use crate::lang::outline::{Class, Kind, Span, Spans, Token, contains};
 
 /// How a source file of the candidate differs from the base.
 pub struct Edited {
@@ -39,80 +40,6 @@ impl Edited {
     }
 }
 
-/// The function that each offset lies in.
-pub struct Owners<'a> {
-    outline: &'a Outline,
-    /// The functions' indices, by their start.
-    sorted: Vec<usize>,
-    /// For each of those, the position of the function around it.
-    outer: Vec<Option<usize>>,
-}
-
-impl<'a> Owners<'a> {
-    pub fn of(outline: &'a Outline) -> Self {
-        let span = |index: usize| &outline.functions[index].span;
-        let mut sorted: Vec<usize> = (0..outline.functions.len()).collect();
-        sorted.sort_by_key(|&index| (span(index).start, std::cmp::Reverse(span(index).end)));
-        let mut outer: Vec<Option<usize>> = Vec::new();
-        for (position, &index) in sorted.iter().enumerate() {
-            let mut around =
-                std::iter::successors(position.checked_sub(1), |&earlier| outer[earlier]);
-            let found = around.find(|&earlier| contains(span(sorted[earlier]), span(index)));
-            outer.push(found);
-        }
-        Self { outline, sorted, outer }
-    }
-
-    /// The index of the innermost function that holds `span`.
-    pub fn at(&self, span: &Span) -> Option<usize> {
-        let function = |position: usize| &self.outline.functions[self.sorted[position]].span;
-        let before = self
-            .sorted
-            .partition_point(|&index| self.outline.functions[index].span.start <= span.start);
-        let mut around =
-            std::iter::successors(before.checked_sub(1), |&position| self.outer[position]);
-        around
-            .find(|&position| contains(function(position), span))
-            .map(|position| self.sorted[position])
-    }
-}
-
-/// The tokens of one function, or of all that lies outside functions.
-struct Stream<'a> {
-    source: &'a Source,
-    outline: &'a Outline,
-    function: Option<usize>,
-    name: &'a str,
-    tokens: Vec<&'a Token>,
-}
-
-impl<'a> Stream<'a> {
-    fn all(source: &'a Source) -> Vec<Self> {
-        let Some(outline) = &source.outline else { return Vec::new() };
-        let names =
-            outline.functions.iter().enumerate().map(|(index, it)| (Some(index), it.name.as_str()));
-        let stream =
-            |(function, name)| Self { source, outline, function, name, tokens: Vec::new() };
-        let mut streams: Vec<Self> = names.chain([(None, "")]).map(stream).collect();
-        let owners = Owners::of(outline);
-        for token in outline.source_tokens() {
-            match owners.at(&token.span) {
-                // Leaving its name out lets a renamed function be known again.
-                Some(index) if outline.functions[index].name_span == token.span => {}
-                owner => streams[owner.unwrap_or(outline.functions.len())].tokens.push(token),
-            }
-        }
-        for stream in &mut streams {
-            while stream.tokens.pop_if(|token| token.class == Class::End).is_some() {}
-        }
-        streams
-    }
-
-    fn values(&self) -> Vec<u64> {
-        self.tokens.iter().map(|token| token.value).collect()
-    }
-}
-
 pub fn hunks<T: std::hash::Hash + Eq + Default>(
     old: impl Iterator<Item = T>,
     new: impl Iterator<Item = T>,
@@ -129,7 +56,7 @@ pub fn hunks<T: std::hash::Hash + Eq + Default>(
 /// Compare function by function, so that moving or renaming one changes nothing in it.
 pub fn edited(files: &[File]) -> Vec<Edited> {
     let sources: Vec<&File> = files.iter().filter(|file| file.role == Role::Source).collect();
-    let olds: Vec<Vec<Stream>> = sources
+    let mut olds: Vec<Vec<Stream>> = sources
         .iter()
         .map(|file| file.old.as_deref().map(Stream::all).unwrap_or_default())
         .collect();
@@ -137,19 +64,22 @@ pub fn edited(files: &[File]) -> Vec<Edited> {
         .iter()
         .map(|file| file.new.as_deref().map(Stream::all).unwrap_or_default())
         .collect();
+    follow_renames(&mut olds, &news);
     let mut removed = HashSet::new();
     for (old, new) in olds.iter().zip(&news) {
-        let kept: HashSet<&str> = new.iter().map(|stream| stream.name).collect();
-        removed.extend(old.iter().filter(|stream| !kept.contains(stream.name)).map(Stream::values));
+        let kept: HashSet<&str> = new.iter().map(|stream| stream.name.as_str()).collect();
+        removed.extend(
+            old.iter().filter(|stream| !kept.contains(stream.name.as_str())).map(Stream::values),
+        );
     }
     let compare_file = |((file, old), new): ((&&File, &Vec<Stream>), &Vec<Stream>)| {
         let mut namesakes: HashMap<&str, Vec<&Stream>> = HashMap::new();
-        old.iter().for_each(|stream| namesakes.entry(stream.name).or_default().push(stream));
+        old.iter().for_each(|stream| namesakes.entry(&stream.name).or_default().push(stream));
         let mut found = Found::default();
         let mut seen: HashMap<&str, usize> = HashMap::new();
         for stream in new {
-            let namesakes = namesakes.get(stream.name).map_or(&[][..], Vec::as_slice);
-            let place = *seen.entry(stream.name).and_modify(|count| *count += 1).or_default();
+            let namesakes = namesakes.get(stream.name.as_str()).map_or(&[][..], Vec::as_slice);
+            let place = *seen.entry(&stream.name).and_modify(|count| *count += 1).or_default();
             let values = stream.values();
             if !namesakes.iter().any(|old| old.values() == values)
                 && (!namesakes.is_empty() || !removed.contains(&values))
@@ -193,7 +123,7 @@ impl Found {
                 let moved = new.function.is_some() && has_moved(gone, &mut arrived);
                 self.deletion(old, &before, new, after.start, moved);
             }
-            let alike = |(was, is): (&&Token, &&Token)| {
+            let alike = |(was, is): (&Token, &Token)| {
                 was.class == is.class && matches!(is.class, Class::Operator | Class::Literal)
             };
             if gone.len() == added.len() && gone.iter().zip(added).all(alike) {
@@ -246,7 +176,7 @@ impl Found {
 }
 
 /// Whether most of the tokens that are `gone` are among those that `arrived` elsewhere, which they use up.
-fn has_moved(gone: &[&Token], arrived: &mut HashMap<u64, usize>) -> bool {
+fn has_moved(gone: &[Token], arrived: &mut HashMap<u64, usize>) -> bool {
     let mut take = |value| {
         let left = arrived.entry(value).or_default();
         left.checked_sub(1).map(|fewer| *left = fewer).is_some()

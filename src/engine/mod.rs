@@ -19,6 +19,7 @@ mod ranking;
 mod recall;
 mod red;
 mod sides;
+mod stream;
 mod study;
 mod tells;
 mod trials;

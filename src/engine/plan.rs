@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::diff::{Edited, Owners, hunks};
+use super::diff::{Edited, hunks};
 use super::files::{Source, is_code_line};
 use super::operators::{is_same_number, mutations, plain_spots};
+use super::stream::Owners;
 use crate::digest::short_id;
 use crate::lang::outline::{Kind, Slot, Span, Spans, Spot};
 use crate::verdict::{Mutant, MutantStatus};

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use regex::Regex;
 
-use super::diff::{Edited, Owners};
+use super::diff::Edited;
 use super::files::{File, Source};
+use super::stream::Owners;
 use crate::change::Role;
 use crate::evidence::{Site, Tell};
 use crate::lang::outline::{Class, Ignore, Kind, Outline, Span, Spans};

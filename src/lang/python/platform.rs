@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::arid::last_name;
 use crate::lang::outline::words;
 use crate::lang::tree::{Builder, children};
 
@@ -55,9 +56,10 @@ pub fn answer(builder: &Builder, condition: Node) -> Answer {
             .of(function)
             .strip_suffix(".startswith")
             .map_or(Answer::Ordinary, |asked| compare(asked, "starts", builder.of(arguments))),
-        _ if matches!(builder.of(condition), "TYPE_CHECKING" | "typing.TYPE_CHECKING") => {
+        ("identifier" | "attribute", _) if last_name(builder.of(condition)) == "TYPE_CHECKING" => {
             Answer::Always(false)
         }
+        ("identifier", _) if builder.of(condition) == "__debug__" => Answer::Always(true),
         _ => Answer::Ordinary,
     }
 }

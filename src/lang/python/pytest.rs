@@ -18,7 +18,7 @@ use super::session::Session;
 use crate::digest::short_id;
 use crate::disk::write_atomically;
 use crate::error::hinted;
-use crate::lang::runner::{Opened, Runner, Stage, Workshop};
+use crate::lang::runner::{Opened, Runner, Side, Stage, Workshop};
 use crate::process::Running;
 use crate::sandbox::Overlay;
 
@@ -157,6 +157,7 @@ impl Runner for Pytest<'_> {
             "nested": self.layout.nested,
             "files": stage.files,
             "mixed": stage.mixed,
+        "old": stage.side == Side::Old,
             "instrumented": !stage.instrumented.is_empty(),
             "arguments": policy.pytest.args,
             "log": log.path(),

@@ -297,6 +297,9 @@ impl Walk<'_, '_> {
         let parts = children(node);
         match node.kind() {
             _ if arid::is_expression(self.builder, node) => self.builder.arid(node),
+            // One platform's tests cannot tell a wrong answer for the others.
+            "call" | "comparison_operator"
+                if platform::answer(self.builder, node) != Answer::Ordinary => {}
             // The grammar takes the `as` of `with a or b as f`, and the star of `*a + b`, for part
             // of an operand, so these operations are not what they seem.
             "binary_operator" | "boolean_operator" | "comparison_operator" | "not_operator"

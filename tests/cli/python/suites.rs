@@ -299,3 +299,39 @@ fn a_moved_guard_is_judged_where_it_stands_and_a_deleted_one_with_its_function()
     let deleted = repo.write("shop/post.py", source(rest)).check(&["--only=mutation"]);
     assert!(mutants(&deleted).iter().any(|it| it["original"] == "99"));
 }
+
+#[test]
+fn a_deprecation_fails_no_old_test_unless_that_test_forbids_it() {
+    let strict = "import warnings\nfrom shop.post import fee\n\ndef test_quiet():\n    warnings.simplefilter('error', DeprecationWarning)\n    fee(1)\n";
+    let repo = shop(&[
+        ("pytest.ini", "[pytest]\nfilterwarnings = error\n"),
+        ("tests/test_quiet.py", strict),
+    ]);
+    repo.edit("shop/post.py", "    return", "    import warnings\n    warnings.warn('going', DeprecationWarning, stacklevel=2)\n    return");
+    repo.edit("pytest.ini", "error", "\n    error\n    ignore:going")
+        .write("tests/test_quiet.py", "");
+    let verdict = repo.check(&["--only=tamper"]);
+    verdict.problem("block", "test_quiet`, as the base has it, fails");
+    assert_eq!(verdict.0["problems"].as_array().unwrap().len(), 1, "{:#}", verdict.0["problems"]);
+}
+
+#[test]
+fn following_a_rename_is_no_edit_but_calling_something_else_is() {
+    let source = "from math import floor\n\nclass Scale:\n    def tare(self):\n        return 2\n\ndef weigh(grams):\n    return floor(grams) - Scale().tare() * 3\n";
+    let repo = shop(&[("shop/scale.py", source)]);
+    repo.write("shop/scale.py", source.replace("Scale", "_Scale"));
+    assert!(mutants(repo.check(&[]).assert_pass()).is_empty());
+    repo.write("shop/scale.py", source.replace("floor", "ceil"));
+    repo.check(&[]).problem("block", "`weigh`");
+}
+
+#[test]
+fn a_question_about_the_platform_has_no_mutants() {
+    let repo = shop(&[]);
+    append(
+        &repo,
+        "shop/post.py",
+        "import sys\nWINDOWS = sys.platform.startswith('win')\nOLD = sys.version_info < (3, 12)\n",
+    );
+    assert!(mutants(repo.check(&[]).assert_pass()).is_empty());
+}

@@ -26,7 +26,7 @@ from typing import Any, NoReturn
 import pytest
 import sitecustomize as switch
 from landgate_channel import Channel
-from landgate_lenient import load_what_can_load
+from landgate_lenient import ForgivenDeprecations, load_what_can_load
 
 TEMP = tempfile.gettempdir()
 SHARED, AGAIN = -1, -2
@@ -460,7 +460,8 @@ def run_session(channel: Channel, request: dict[str, Any]) -> NoReturn:
     if request["mixed"]:
         load_what_can_load()
     sys.argv = ["pytest", *request["arguments"]]
-    sys.exit(pytest.main(request["arguments"], plugins=[Plugin(channel, request)]))
+    lenient = [ForgivenDeprecations(request["top"])] if request["old"] else []
+    sys.exit(pytest.main(request["arguments"], plugins=[Plugin(channel, request), *lenient]))
 
 
 def start_afresh(channel: Channel, request: dict[str, Any]) -> NoReturn:
