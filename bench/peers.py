@@ -25,6 +25,8 @@ from releases import ENVIRONMENT, HOME, UNTRACKED, Case, build, call, load
 
 JOBS = str(os.cpu_count())
 NO_DEBUG_INFO = "CARGO_PROFILE_DEV_DEBUG=none CARGO_PROFILE_TEST_DEBUG=none"
+# A peer is stopped once it has taken this long, and this many times landgate's cold time.
+PATIENCE_SECONDS, PATIENCE_TIMES = 45, 4
 Verdict = dict[str, Any]
 
 
@@ -197,14 +199,15 @@ def install(case: Case) -> None:
         call(case.repo, "env", f"GOCACHE={HOME}/go-std", "go", "build", "std")
 
 
-def gate(case: Case, line: str, what: str) -> Verdict:
+def gate(case: Case, line: str, what: str) -> tuple[Verdict, float]:
+    """Time `line` cold and warm, and return its verdict and its cold time."""
     reset(case)
     runs = [timed(case, line), timed(case, line)]
     verdict: Verdict = json.loads(runs[-1].output)
     if verdict["decision"] == "undecided":
         raise SystemExit(f"{case.name} is undecided: {verdict['problems'][0]}")
     row(case, what, runs, verdict["mutation"]["total"])
-    return verdict
+    return verdict, runs[0].seconds
 
 
 def one_more_test(case: Case, check: str) -> None:
@@ -231,12 +234,12 @@ def one_more_test(case: Case, check: str) -> None:
     print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |", flush=True)
 
 
-def measure(case: Case, binary: str, parts: list[str], patience: float) -> None:
+def measure(case: Case, binary: str, parts: list[str]) -> None:
     check = f"{binary} check --base main --head change --format json"
     if "plain" in parts:
         reset(case)
         row(case, "plain tests", [timed(case, case.plain_tests) for _ in range(2)], None)
-    verdict = gate(case, f"{check} --only mutation", "landgate, mutation")
+    verdict, cold = gate(case, f"{check} --only mutation", "landgate, mutation")
     if "jobs" in parts:
         alone = json.loads(timed(case, f"{check} --only mutation --jobs 1").output)
         one, all_cores = (it["timings"]["steps_ms"]["mutants"] / 1000 for it in (alone, verdict))
@@ -246,6 +249,7 @@ def measure(case: Case, binary: str, parts: list[str], patience: float) -> None:
     if "whole" in parts:
         gate(case, check, "landgate, whole check")
         one_more_test(case, check)
+    patience = max(PATIENCE_SECONDS, PATIENCE_TIMES * cold)
     for name in case.peers if "peers" in parts else []:
         peer = PEERS[name]
         reset(case)
@@ -275,9 +279,6 @@ def main() -> None:
         "--parts", default="plain,jobs,whole,peers", help="what else to time, or `install` alone"
     )
     parser.add_argument(
-        "--patience", type=float, default=120, help="seconds before a peer is stopped"
-    )
-    parser.add_argument(
         "names", nargs="*", help="cases, or the starts of their names; all by default"
     )
     arguments = parser.parse_args()
@@ -296,7 +297,6 @@ def main() -> None:
             case,
             os.path.abspath(shutil.which(arguments.bin) or arguments.bin),
             arguments.parts.split(","),
-            arguments.patience,
         )
 
 

@@ -60,6 +60,13 @@ impl Tests {
             .collect()
     }
 
+    /// What the set-up around a test is known by.
+    fn set_up_of(&self, test: &Item) -> impl Iterator<Item = u64> {
+        let applies =
+            |it: &&Item| matches!(&it.role, ItemRole::Ambient(span) if contains(span, &test.span));
+        items(self.source.as_ref()).iter().filter(applies).map(|item| item.frame)
+    }
+
     /// The line and the text of a test.
     fn definition(&self, name: &str) -> Option<(usize, String)> {
         let (source, item) = (self.source.as_ref()?, self.named(name).pop()?);
@@ -232,6 +239,28 @@ impl<'a> Edits<'a> {
         set_up_changed
             || file.influenced.contains(name)
             || if old.is_empty() { file.stirred } else { !kept }
+    }
+
+    /// The new name of a test of the base that was renamed where it stands, and is otherwise the same.
+    pub fn new_name(&self, case: &Case) -> Option<&str> {
+        let file =
+            self.compared.get(&case.path).filter(|file| !file.influenced.contains(&case.name))?;
+        let (&[old], []) = (&file.old.named(&case.name)[..], &file.new.named(&case.name)[..])
+        else {
+            return None;
+        };
+        let is_twin = |new: &&Item| {
+            new.role == ItemRole::Test
+                && (new.frame, &new.steps, &new.rows) == (old.frame, &old.steps, &old.rows)
+                && file.new.named(&new.name).len() == 1
+                && file.old.named(&new.name).is_empty()
+                && !file.influenced.contains(&new.name)
+                && file.new.set_up_of(new).eq(file.old.set_up_of(old))
+        };
+        let set_up_changed = self.folders.iter().any(|folder| is_within(&case.path, folder));
+        let twin =
+            items(file.new.source.as_ref()).iter().find(is_twin).filter(|_| !set_up_changed)?;
+        Some(&twin.name)
     }
 
     /// The base's paths of the changed files in which a test may have been weakened.

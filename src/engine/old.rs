@@ -45,6 +45,13 @@ impl OldRun<'_> {
             self.survey(&bench, &|case| self.scope.is_none_or(|files| files.contains(&case.path)))?;
         edits.study(self.group.workshop, tests.iter().map(|test| &test.case), false)?;
         let now = |case: &Case| self.green.outcomes.get(&case.id);
+        let only_renamed = |case: &Case| {
+            edits.new_name(case).is_some_and(|name| {
+                let is_twin = |it: &&Observed| it.case.path == case.path && it.case.name == name;
+                let mut rows = self.green.tests().filter(is_twin).peekable();
+                rows.peek().is_some() && rows.all(|row| row.outcome == Outcome::Passed)
+            })
+        };
         let altered = tests
             .iter()
             .filter(|test| test.outcome == Outcome::Passed)
@@ -52,6 +59,7 @@ impl OldRun<'_> {
             .filter(|case| match now(case) {
                 Some(Outcome::Passed) => edits.may_be_weaker(&case.path, &case.name),
                 Some(Outcome::Failed(_)) => false,
+                None if only_renamed(case) => false,
                 // The tests of a file that does not load are not gone, and the `tests` check has them.
                 Some(Outcome::Skipped) | None => !self.green.outcomes.contains_key(&case.path),
             });

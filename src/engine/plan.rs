@@ -268,7 +268,13 @@ fn base_text(spot: &Spot, original: &str, replaced: &HashMap<Span, String>) -> O
         }
         _ => false,
     };
-    (fits && !is_same_number(base, original)).then(|| base.clone())
+    // `starts_with(".")` and `starts_with('.')` ask the same.
+    let same_text = unquoted(base).is_some_and(|text| Some(text) == unquoted(original));
+    (fits && !same_text && !is_same_number(base, original)).then(|| base.clone())
+}
+
+fn unquoted(literal: &str) -> Option<&str> {
+    literal.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])
 }
 
 /// Names mutants by their code and not by its place, so that an id survives a move.

@@ -76,9 +76,10 @@ impl<'a> Pytest<'a> {
         }
         let log = NamedTempFile::new_in(sandbox.temp())?;
         let (ours, theirs) = UnixStream::pair()?;
+        // Importing pytest makes no garbage worth looking for.
         // Version managers choose the interpreter by the folder, which must not shadow pytest.
         let mut command = supervisor.command(python, &stage.top.join(&self.layout.root));
-        command.args(["-c", "import sys; sys.path[0] = sys.argv[1]; import landgate_pytest as shim; shim.main()"]).arg(&shims);
+        command.args(["-c", "import gc, sys; gc.disable(); sys.path[0] = sys.argv[1]; import landgate_pytest as shim; shim.main()"]).arg(&shims);
         command
             .env("PYTHONPATH", prepended(&shims, "PYTHONPATH")?)
             .env_remove("PYTHONDONTWRITEBYTECODE")

@@ -335,3 +335,13 @@ fn a_question_about_the_platform_has_no_mutants() {
     );
     assert!(mutants(repo.check(&[]).assert_pass()).is_empty());
 }
+
+#[test]
+fn a_renamed_test_needs_no_mutants_unless_it_no_longer_runs() {
+    let repo = shop(&[]);
+    let renamed = repo.edit("tests/test_post.py", "test_heavy", "test_a_heavy_parcel").check(&[]);
+    assert!(renamed.assert_pass().0["timings"]["steps_ms"].get("lost kills").is_none());
+    repo.edit("tests/test_post.py", "test_a_heavy_parcel", "testing_off")
+        .write("pytest.ini", "[pytest]\npython_functions = test_*\n");
+    repo.check(&[]).problem("block", "test_heavy` is gone");
+}

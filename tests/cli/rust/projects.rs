@@ -224,6 +224,17 @@ fn what_rustfmt_changes_is_no_change_and_a_respelled_number_is_no_edit() {
             "total"
         ) > 0
     );
+    repo.edit("src/lib.rs", "    0\n}", "    u32::from(\"a\".ends_with(\"s\"))\n}").commit("Ask");
+    repo.git(&["branch", "-f", "main"]);
+    let respelled = repo.edit("src/lib.rs", "\"s\"", "'s'").check(&["--only=mutation"]);
+    assert!(
+        respelled.0["mutation"]["mutants"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|it| it["restores_base"] == false)
+    );
+    repo.commit("Respell").git(&["branch", "-f", "main"]);
     repo.edit("src/lib.rs", "cmp::max", "cmp::min as max")
         .check(&["--claim", "fix"])
         .assert("block", &["receipts-not-valid"]);

@@ -53,6 +53,7 @@ class Channel:
     def serve(self) -> Channel:
         """Fork for each socket that arrives. Only the children return."""
         gc.freeze()
+        gc.enable()
         while (channel := self.fork()) is None:
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
