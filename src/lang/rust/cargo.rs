@@ -36,8 +36,8 @@ const FORK_LINTS: [&str; 6] = [
 ];
 const AS_JSON: &str = "--message-format=json";
 const OPTIMISED: &str = "-Copt-level=1 -Cdebug-assertions=on";
-/// About how much source the compiler optimises in a second.
-const BYTES_A_SECOND: u64 = 20_000;
+/// About how much source the compiler optimises in that time.
+const BYTES_A_MILLISECOND: u64 = 50;
 /// Keeping the doctests' programs is an unstable option of rustdoc, so it alone is told to accept those.
 const RUSTDOC: &str = r#"RUSTC_BOOTSTRAP=1 exec rustdoc "$@" -Zunstable-options --persist-doctests "$LANDGATE_DOCTESTS/$CARGO_PKG_NAME""#;
 /// Given to cargo as the runner of its test programs. It notes how each would start, and starts none.
@@ -208,7 +208,7 @@ impl<'a> Cargo<'a> {
             .filter_map(|path| fs::metadata(recipe.top.join(path)).ok())
             .map(|it| it.len())
             .sum();
-        if work.as_secs() * 2 / 3 <= 1 + bytes / BYTES_A_SECOND {
+        if work * 2 / 3 <= Duration::from_millis(700 + bytes / BYTES_A_MILLISECOND) {
             return Ok(None);
         }
         let launches = tempfile::tempdir_in(self.workshop.sandbox.temp())?;
