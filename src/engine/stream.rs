@@ -5,6 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::files::Source;
 use crate::lang::outline::{Class, Outline, Span, Token, contains, hash, words};
 
+/// How many renames that depend on each other are followed.
+const LONGEST_CHAIN: usize = 8;
+
 /// The function that each offset lies in.
 pub struct Owners<'a> {
     outline: &'a Outline,
@@ -84,6 +87,15 @@ impl<'a> Stream<'a> {
 /// Give `olds` the new names of the functions and types that were only renamed, so that their users
 /// do not count as changed. The old name must be wholly gone, and the new one wholly new.
 pub fn follow_renames(olds: &mut [Vec<Stream>], news: &[Vec<Stream>]) {
+    // A function that uses a renamed one is known again only once that is followed.
+    for _ in 0..LONGEST_CHAIN {
+        if !follow_some_renames(olds, news) {
+            return;
+        }
+    }
+}
+
+fn follow_some_renames(olds: &mut [Vec<Stream>], news: &[Vec<Stream>]) -> bool {
     let used = |streams: &[Vec<Stream>]| -> HashSet<u64> {
         let tokens =
             streams.iter().flatten().flat_map(|it| it.tokens.iter().map(|token| token.value));
@@ -115,11 +127,12 @@ pub fn follow_renames(olds: &mut [Vec<Stream>], news: &[Vec<Stream>]) {
         for token in &mut old.tokens {
             token.value = values.get(&token.value).copied().unwrap_or(token.value);
         }
-        let parts = old.name.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+        let parts = old.name.split_inclusive(|c: char| !c.is_alphanumeric() && !"_$".contains(c));
         let renamed = |part: &str| {
             let word = words(part).next().unwrap_or("");
             renames.get(word).map_or_else(|| part.to_owned(), |is| part.replacen(word, is, 1))
         };
         old.name = parts.map(renamed).collect();
     }
+    !renames.is_empty()
 }

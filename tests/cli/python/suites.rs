@@ -319,7 +319,14 @@ fn a_deprecation_fails_no_old_test_unless_that_test_forbids_it() {
 fn following_a_rename_is_no_edit_but_calling_something_else_is() {
     let source = "from math import floor\n\nclass Scale:\n    def tare(self):\n        return 2\n\ndef weigh(grams):\n    return floor(grams) - Scale().tare() * 3\n";
     let repo = shop(&[("shop/scale.py", source)]);
-    repo.write("shop/scale.py", source.replace("Scale", "_Scale"));
+    repo.write("shop/scale.py", source.replace("Scale", "_Scale").replace("weigh", "net"));
+    assert!(mutants(repo.check(&[]).assert_pass()).is_empty());
+    let caller = |name: &str| format!("{source}\ndef price():\n    return {name}(5) * 2\n");
+    repo.write("shop/scale.py", caller("weigh")).commit("Price").git(&["branch", "-f", "main"]);
+    repo.write(
+        "shop/scale.py",
+        caller("net").replace("Scale", "_Scale").replace("def weigh", "def net"),
+    );
     assert!(mutants(repo.check(&[]).assert_pass()).is_empty());
     repo.write("shop/scale.py", source.replace("floor", "ceil"));
     repo.check(&[]).problem("block", "`weigh`");
