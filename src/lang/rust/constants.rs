@@ -183,7 +183,8 @@ fn rewrite(constant: &Constant, function: &str, path: &str, text: &str) -> Optio
                 put(parent.end_byte() - 1..parent.end_byte(), "}")?;
             }
             "identifier" if around.iter().any(|it| it.kind() == "use_declaration") => {
-                put(span, function).filter(|()| parent.kind() != "use_as_clause")?;
+                put(span, function)
+                    .filter(|()| around.iter().all(|it| it.kind() != "use_as_clause"))?;
             }
             "identifier" if is_at_run_time(node, &around, text) => {
                 put(span, &format!("{function}()"))?;
@@ -212,6 +213,7 @@ fn is_at_run_time(name: Node, around: &[Node], text: &str) -> bool {
                 macros::takes_values(words(called).last().unwrap_or(""))
             }
             "match_pattern" => is("condition"),
+            "match_arm" => true,
             "const_block" | "macro_definition" | "field_initializer" if !is("value") => false,
             kind => {
                 !kind.ends_with("_item")
