@@ -150,8 +150,13 @@ impl<'a> Field<'a> {
         let company = self.company(test, fresh)?;
         let careful = self.is_suspect(test);
         let mut by_assertion = false;
-        for _ in 0..if careful { 3 } else { 1 } {
-            if company.is_empty() || careful && !self.control(&company, fresh)? {
+        // The controls grow in number, so that a test which fails in a rhythm cannot keep step.
+        for controls in if careful { 1..4 } else { 0..1 } {
+            let mut steady = !company.is_empty();
+            for _ in 0..controls {
+                steady = steady && self.control(&company, fresh)?;
+            }
+            if !steady {
                 self.standing[test].aside.store(true, Ordering::Relaxed);
                 return Ok(None);
             }

@@ -15,7 +15,7 @@ use crate::lang::switch::Setting;
 use crate::sandbox::Overlay;
 use crate::verdict::Red;
 
-/// Receipts are confirmed again, up to three times, until that has taken this long.
+/// Receipts are confirmed twice, however busy the machine is, and a third time if that took less than this.
 const CONFIRMING: Duration = Duration::from_millis(300);
 
 pub struct RedRun<'a> {
@@ -73,11 +73,16 @@ impl RedRun<'_> {
             };
             let red: HashMap<&str, &Case> =
                 cases.iter().filter(|(id, _)| is_red(id)).map(|(id, case)| (*id, *case)).collect();
-            if red.is_empty() || round > 0 && started.elapsed() > CONFIRMING {
+            if red.is_empty() || round > 1 && started.elapsed() > CONFIRMING {
                 break;
             }
-            let (on_base, on_candidate) =
-                (self.observe(bench, &red)?, self.observe(self.green_bench, &red)?);
+            // The sides take turns to go first, so that a test which fails in a rhythm cannot keep step.
+            let (on_base, on_candidate) = if round % 2 == 0 {
+                (self.observe(bench, &red)?, self.observe(self.green_bench, &red)?)
+            } else {
+                let on_candidate = self.observe(self.green_bench, &red)?;
+                (self.observe(bench, &red)?, on_candidate)
+            };
             for id in red.keys().filter(|id| {
                 on_base[*id].failure().is_none() || on_candidate[*id] != Outcome::Passed
             }) {

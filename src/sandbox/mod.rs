@@ -115,7 +115,10 @@ impl Sandbox {
     pub fn open(git: &Git, candidate: &Tree, head: &Commit) -> Result<Self> {
         let (folder, lock) = cache::claim(&git.common_dir)?;
         let written = |name| fs::metadata(folder.join(name)).and_then(|it| it.modified());
-        let idle = written(CLOSED).unwrap_or(SystemTime::UNIX_EPOCH)..written(cache::CLAIMED)?;
+        // A damaged mark has the time of its damage.
+        let is_whole = fs::read(folder.join(CLOSED)).is_ok_and(|mark| mark == b"\n");
+        let closed = written(CLOSED).ok().filter(|_| is_whole).unwrap_or(SystemTime::UNIX_EPOCH);
+        let idle = closed..=written(cache::CLAIMED)?;
         remove(&folder.join(CLOSED))?;
         let reaper = Reaper::start(&lock)?;
         let temp = reaper.temp();

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Write};
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -161,7 +161,7 @@ pub(super) fn restore(root: &Path, wanted: &Wanted) -> Result<bool> {
 }
 
 /// The time since a check last ended in good order.
-pub(super) struct Idle(pub Range<SystemTime>);
+pub(super) struct Idle(pub RangeInclusive<SystemTime>);
 
 impl Idle {
     /// Remove the compiled files in `folder` that may be cut short: those written in this time, and
