@@ -107,10 +107,8 @@ impl Found {
         let old_tokens = old.map_or(&[][..], |old| &old.tokens);
         let hunks =
             hunks(old_tokens.iter().map(|it| it.value), new.tokens.iter().map(|it| it.value));
-        let mut arrived: HashMap<u64, usize> = HashMap::new();
-        for token in hunks.iter().flat_map(|(_, after)| &new.tokens[after.clone()]) {
-            *arrived.entry(token.value).or_default() += usize::from(!arid.cover(&token.span));
-        }
+        let arrivals = hunks.iter().map(|(_, after)| &new.tokens[after.clone()]);
+        let arrived: HashSet<Phrase> = arrivals.flat_map(|added| phrases(added, &arid)).collect();
         for (before, after) in hunks {
             let (gone, added) = (&old_tokens[before.clone()], &new.tokens[after.clone()]);
             for token in added.iter().filter(|token| !arid.cover(&token.span)) {
@@ -120,7 +118,11 @@ impl Found {
             }
             let Some(old) = old else { continue };
             if added.iter().all(|token| arid.cover(&token.span)) && !gone.is_empty() {
-                let moved = new.function.is_some() && has_moved(gone, &mut arrived);
+                let moved = new.function.is_some()
+                    && has_moved(
+                        &phrases(gone, &Spans::new(old.outline.arid.iter().cloned())),
+                        &arrived,
+                    );
                 self.deletion(old, &before, new, after.start, moved);
             }
             let alike = |(was, is): (&Token, &Token)| {
@@ -175,13 +177,17 @@ impl Found {
     }
 }
 
-/// Whether most of the tokens that are `gone` are among those that `arrived` elsewhere, which they use up.
-fn has_moved(gone: &[Token], arrived: &mut HashMap<u64, usize>) -> bool {
-    let mut take = |value| {
-        let left = arrived.entry(value).or_default();
-        left.checked_sub(1).map(|fewer| *left = fewer).is_some()
-    };
-    let words: Vec<_> = gone.iter().filter(|token| token.class != Class::End).collect();
-    let found = words.iter().filter(|token| take(token.value)).count();
-    found > 0 && found * 3 >= words.len() * 2
+/// Three tokens in a row. Single ones are common to unrelated code.
+type Phrase = [u64; 3];
+
+fn phrases(tokens: &[Token], arid: &Spans) -> Vec<Phrase> {
+    let code = tokens.iter().filter(|it| it.class != Class::End && !arid.cover(&it.span));
+    let values: Vec<u64> = code.map(|token| token.value).collect();
+    values.array_windows().copied().collect()
+}
+
+/// Whether at least half of what is `gone` has `arrived` elsewhere.
+fn has_moved(gone: &[Phrase], arrived: &HashSet<Phrase>) -> bool {
+    let found = gone.iter().filter(|phrase| arrived.contains(*phrase)).count();
+    found > 0 && found * 2 >= gone.len()
 }
