@@ -81,14 +81,17 @@ impl Bench<'_> {
 
     /// Run the picked tests of every project, slow ones included.
     pub fn survey(&self, pick: Pick) -> Result<Survey> {
+        self.survey_apart([pick, pick])
+    }
+
+    /// The same, with one pick for the quick tests and another for the slow.
+    pub fn survey_apart(&self, picks @ [pick, _]: [Pick; 2]) -> Result<Survey> {
         let mut all = Survey {
             tests: self.pruned.iter().filter(|test| pick(&test.case)).cloned().collect(),
             ..Survey::default()
         };
         for (_, suite, slow) in self.parts() {
-            let part = survey(suite, slow, pick)?;
-            all.tests.extend(part.tests);
-            all.unfinished = all.unfinished.or(part.unfinished);
+            all.extend(survey(suite, slow, picks[usize::from(slow)])?);
         }
         Ok(all)
     }

@@ -226,7 +226,7 @@ impl<'a> Edits<'a> {
 
     /// Whether a test of the base may now check less than it did.
     pub fn may_be_weaker(&self, path: &str, name: &str) -> bool {
-        let set_up_changed = self.folders.iter().any(|folder| is_within(path, folder));
+        let set_up_changed = self.set_up_changed(path);
         let Some(file) = self.compared.get(path) else { return set_up_changed };
         let (old, new) = (file.old.named(name), file.new.named(name));
         let only_grew = |(old, new): (&&Item, &&Item)| {
@@ -257,30 +257,32 @@ impl<'a> Edits<'a> {
                 && !file.influenced.contains(&new.name)
                 && file.new.set_up_of(new).eq(file.old.set_up_of(old))
         };
-        let set_up_changed = self.folders.iter().any(|folder| is_within(&case.path, folder));
-        let twin =
-            items(file.new.source.as_ref()).iter().find(is_twin).filter(|_| !set_up_changed)?;
-        Some(&twin.name)
+        let twin = items(file.new.source.as_ref()).iter().find(is_twin)?;
+        (!self.set_up_changed(&case.path)).then_some(&twin.name)
     }
 
-    /// The base's paths of the changed files in which a test may have been weakened.
-    pub fn weakened_files(&self) -> BTreeSet<String> {
-        let weakened = |file: &&File| {
+    fn set_up_changed(&self, path: &str) -> bool {
+        self.folders.iter().any(|folder| is_within(path, folder))
+    }
+
+    /// The base's paths of the changed files in which a test was edited in any way, or may be affected.
+    pub fn edited_files(&self) -> BTreeSet<String> {
+        let is_edited = |file: &&File| {
             let Some((path, compared)) =
                 file.old_path().and_then(|path| self.compared.get_key_value(path))
             else {
                 return false;
             };
-            let others_changed = only_in(file.old.as_ref(), file.new.as_ref())
+            let changed = only_in(file.old.as_ref(), file.new.as_ref())
                 .iter()
-                .any(|item| !matches!(item.role, ItemRole::Test | ItemRole::Import));
+                .any(|item| item.role != ItemRole::Import);
             let unread =
                 file.role == Role::Test && (compared.old.by_name.is_empty() || path != file.path());
-            others_changed
+            changed
                 || unread
                 || compared.old.by_name.keys().any(|name| self.may_be_weaker(path, name))
         };
-        self.files.iter().filter(weakened).filter_map(File::old_path).map(str::to_owned).collect()
+        self.files.iter().filter(is_edited).filter_map(File::old_path).map(str::to_owned).collect()
     }
 
     /// Whether tests in unchanged files may be affected.

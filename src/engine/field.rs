@@ -9,13 +9,13 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use indexmap::IndexMap;
 
 use super::bench::{Group, Part};
-use super::edits::Edits;
 use super::plan::Plan;
-use super::ranking::Ranking;
+use super::ranking::{Ranking, is_slow};
 use crate::evidence::Outcome;
-use crate::lang::runner::{Case, Ending, Suite, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Pick, Suite, Survey, Trial};
 use crate::lang::switch::Setting;
 use crate::process::{pool, trace};
 use crate::sandbox::Sandbox;
@@ -26,10 +26,15 @@ const ALLOWANCE: [u32; 2] = [10, 100];
 const TIME_ALLOWANCE: [u32; 2] = [5, 15];
 /// Running such a test twice more costs less than a new process for it.
 const QUICK: Duration = Duration::from_millis(3);
+const SHORTEST_LEG: Duration = Duration::from_millis(150);
+/// How many tests a glance takes.
+const GLANCE: usize = 8;
 const TIME_FLOOR: Duration = Duration::from_millis(400);
 
 pub struct Field<'a> {
     pub project: usize,
+    /// Whether these are the project's slow tests or its quick ones.
+    pub slow: bool,
     suite: &'a dyn Suite,
     pub survey: Survey,
     sandbox: &'a Sandbox,
@@ -68,17 +73,18 @@ pub struct Killer {
 impl<'a> Field<'a> {
     pub fn new(
         group: &'a Group,
-        (project, suite, _): Part<'a>,
+        (project, suite, slow): Part<'a>,
         survey: Survey,
-        edits: &Edits,
+        favoured: Pick,
         plan: &Plan,
     ) -> Self {
         Self {
             project,
+            slow,
             suite,
             sandbox: group.workshop.sandbox,
             lost_files: AtomicBool::new(false),
-            ranking: Ranking::of(&survey, edits, plan),
+            ranking: Ranking::of(&survey, favoured, plan),
             standing: survey.tests.iter().map(|_| Standing::default()).collect(),
             survey,
             free_hits: group.language.dialect().free_hits,
@@ -97,10 +103,34 @@ impl<'a> Field<'a> {
         tests
     }
 
+    /// The first few of `tests` that are not slow. Quick ones come in the suite's order, file by
+    /// file, in which a failure can be confirmed on the spot.
+    pub fn glance(&self, mut tests: Vec<usize>) -> Vec<usize> {
+        let all = &self.survey.tests;
+        tests.retain(|&test| !is_slow(&all[test]));
+        tests.truncate(GLANCE);
+        if tests.iter().all(|&test| all[test].took < QUICK) {
+            let files: Vec<&String> = tests.iter().map(|&test| &all[test].case.path).collect();
+            tests.sort_by_key(|&test| {
+                (files.iter().position(|it| **it == all[test].case.path), test)
+            });
+        }
+        tests
+    }
+
+    /// Whether the tests run the code at `site`, or load it.
+    pub fn reaches(&self, site: u32) -> bool {
+        if self.survey.outlasts(site) {
+            (0..self.standing.len()).any(|test| self.is_believed(test))
+        } else {
+            !self.hunters(Some(site)).is_empty()
+        }
+    }
+
     /// The sites whose mutants `test` could notice, some of them twice.
     pub fn sites_for(&self, test: usize) -> impl Iterator<Item = u32> {
         let Survey { tests, at_load, shared, .. } = &self.survey;
-        let believed = tests[test].outcome == Outcome::Passed && !self.is_aside(test);
+        let believed = self.is_believed(test);
         tests[test]
             .reach
             .sites
@@ -112,14 +142,46 @@ impl<'a> Field<'a> {
     }
 
     /// Tell the suite how long `jobs` workers may take, given the hunters of each mutant.
-    pub fn expect(&self, hunts: impl Iterator<Item = Vec<usize>>, jobs: usize) -> Result<()> {
+    pub fn expect(
+        &self,
+        hunts: &(impl Iterator<Item = Vec<usize>> + Clone),
+        jobs: usize,
+    ) -> Result<()> {
         let work = |hunters: Vec<usize>| {
             let took = |&test: &usize| self.survey.tests[test].took.saturating_sub(2 * QUICK);
             // A kill costs about the first test twice, and a fifth or so run on to the last.
             2 * hunters.first().map(took).unwrap_or_default()
                 + hunters.iter().map(took).sum::<Duration>() / 5
         };
-        self.suite.expect(hunts.map(work).sum::<Duration>() / u32::try_from(jobs.max(1))?)
+        let jobs = u32::try_from(jobs.max(1))?;
+        self.suite.expect(&|| hunts.clone().map(work).sum::<Duration>() / jobs)
+    }
+
+    /// `tests` in parts that are each worth a worker of their own, a few for each of `jobs`.
+    pub fn legs(&self, tests: Vec<usize>, jobs: usize) -> Vec<Vec<usize>> {
+        let took = |test: &usize| self.survey.tests[*test].took;
+        let all: Duration = tests.iter().map(took).sum();
+        if jobs < 2 || all < 2 * SHORTEST_LEG {
+            return vec![tests];
+        }
+        let share = all / u32::try_from(4 * jobs).unwrap_or(u32::MAX);
+        let mut bundles: IndexMap<&str, Vec<usize>> = IndexMap::new();
+        for test in tests {
+            bundles.entry(self.suite.bundle(&self.survey.tests[test].case)).or_default().push(test);
+        }
+        let (mut legs, mut room): (Vec<Vec<usize>>, _) = (Vec::new(), Duration::ZERO);
+        for bundle in bundles.into_values() {
+            let length = bundle.iter().map(took).sum();
+            match legs.last_mut() {
+                Some(leg) if !room.is_zero() => leg.extend(bundle),
+                _ => {
+                    legs.push(bundle);
+                    room = share.max(SHORTEST_LEG);
+                }
+            }
+            room = room.saturating_sub(length);
+        }
+        legs
     }
 
     /// The first of `tests` that can be believed to kill the mutant.
@@ -320,6 +382,10 @@ impl<'a> Field<'a> {
 
     pub fn is_suspect(&self, test: usize) -> bool {
         self.standing[test].suspect.load(Ordering::Relaxed)
+    }
+
+    fn is_believed(&self, test: usize) -> bool {
+        self.survey.tests[test].outcome == Outcome::Passed && !self.is_aside(test)
     }
 
     pub fn is_aside(&self, test: usize) -> bool {

@@ -14,6 +14,7 @@ use crate::error::hinted;
 use crate::evidence::{Edit, Evidence, Outcome, Site, Test};
 use crate::lang::runner::{Case, Observed, Side, Survey};
 use crate::path::split;
+use crate::process::pool;
 use crate::sandbox::Overlay;
 use crate::verdict::MutantStatus;
 
@@ -58,7 +59,8 @@ impl<'a> Green<'a> {
         self.outcomes
             .extend(survey.tests.iter().map(|test| (test.case.id.clone(), test.outcome.clone())));
         self.confirm_failures(project, slow, &survey)?;
-        self.fields.push(Field::new(self.group, (project, suite, slow), survey, edits, plan));
+        let is_fresh = |case: &Case| edits.edit(case) != Edit::Unchanged;
+        self.fields.push(Field::new(self.group, (project, suite, slow), survey, &is_fresh, plan));
         Ok(true)
     }
 
@@ -174,15 +176,14 @@ impl<'a> Green<'a> {
         let chosen = in_folders
             .chain(in_changed)
             .filter(|(place, (_, test))| test.outcome == Outcome::Passed && places.insert(*place));
-        for (_, (project, test)) in chosen.take(MOST) {
-            if let Some(suite) = &self.bench.suites[project]
-                && !suite.reports_failure(&test.case)?
-            {
-                let Case { path, id, .. } = test.case.clone();
-                return Ok(Some(Site { path, line: None, text: id }));
-            }
-        }
-        Ok(None)
+        let chosen: Vec<_> = chosen.take(MOST).map(|(_, it)| it).collect();
+        let jobs = self.bench.parts().map(|(_, suite, _)| suite.plants_at_once()).min();
+        let unreported = pool::map(jobs.unwrap_or(1), &chosen, |&(project, test)| {
+            let Some(suite) = &self.bench.suites[project] else { return Ok(None) };
+            let Case { path, id, .. } = test.case.clone();
+            Ok((!suite.reports_failure(&test.case)?).then_some(Site { path, line: None, text: id }))
+        })?;
+        Ok(unreported.into_iter().flatten().next())
     }
 
     pub fn record(&self, edits: &Edits, plan: &Plan) -> Vec<Test> {

@@ -21,22 +21,20 @@ const RUNS: usize = 8;
 /// Killers that take less than this together are put to their control a second time.
 const CHEAP: Duration = Duration::from_millis(100);
 
-/// How many tests a glance takes.
-const GLANCE: usize = 8;
-
 /// Which of the tests that could notice a mutant meet it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
-    /// The likeliest few, and none if the mutant needs the code loaded again. Only a kill means anything.
+    /// The likeliest few. Only a kill means anything.
     Glance,
     Full,
 }
 
-/// The indices of the mutants, in runs of neighbours from one function.
-pub fn batches(plan: &Plan) -> Vec<Vec<usize>> {
-    let viable: Vec<usize> = (0..plan.mutants.len())
-        .filter(|&index| plan.mutants[index].mutant.status != MutantStatus::Unviable)
-        .collect();
+/// The indices of the viable mutants that `wanted` accepts, in runs of neighbours from one function.
+pub fn batches(plan: &Plan, wanted: impl Fn(&Planned) -> bool) -> Vec<Vec<usize>> {
+    let is_due =
+        |planned: &Planned| planned.mutant.status != MutantStatus::Unviable && wanted(planned);
+    let viable: Vec<usize> =
+        (0..plan.mutants.len()).filter(|&index| is_due(&plan.mutants[index])).collect();
     let place =
         |&index: &usize| (&plan.mutants[index].mutant.path, &plan.mutants[index].mutant.function);
     viable
@@ -65,28 +63,24 @@ pub fn hunt(
         batches.iter().map(|batch| batch.iter().filter_map(switched).collect()).collect();
     // The dearest go first, so that no worker is left with one at the end.
     batches.sort_by_key(|batch| !batch.iter().any(|&(_, site)| field.is_at_load(site)));
+    batches.retain(|batch| !batch.is_empty());
     let jobs = group.workshop.jobs;
-    let hunters = |site: u32| {
+    let hunters = |site: u32, last: Option<usize>| {
         let mut tests = field.hunters(Some(site));
-        let reached = !tests.is_empty();
-        if effort == Effort::Glance {
-            tests.truncate(if field.is_at_load(site) { 0 } else { GLANCE });
-        }
-        (tests, reached)
-    };
-    field.expect(batches.iter().flatten().map(|&(_, site)| hunters(site).0), jobs)?;
-    group.progress.count("mutants", batches.iter().map(Vec::len).sum());
-    let judge = |index: usize, site: u32, last: Option<usize>| -> Result<Found> {
-        let (mut tests, reached) = hunters(site);
         if let Some(position) = tests.iter().position(|&test| Some(test) == last) {
             tests[..=position].rotate_right(1);
         }
-        Ok(Found {
-            index,
-            site,
-            reached,
-            killer: field.killer(field.quarry(site, number(index)), tests)?,
-        })
+        if effort == Effort::Glance { field.glance(tests) } else { tests }
+    };
+    field.expect(&batches.iter().flatten().map(|&(_, site)| hunters(site, None)), jobs)?;
+    group.progress.count("mutants", batches.iter().map(Vec::len).sum());
+    let judge = |index: usize, site: u32, last: Option<usize>| -> Result<Found> {
+        let tests = hunters(site, last);
+        let reached = !tests.is_empty() || field.reaches(site);
+        let quarry = field.quarry(site, number(index));
+        let killer =
+            pool::find_first(&field.legs(tests, jobs), |leg| field.killer(quarry, leg.clone()))?;
+        Ok(Found { index, site, reached, killer })
     };
     let in_turn = |batch: &Vec<(usize, u32)>| {
         let mut last = None;
@@ -98,7 +92,8 @@ pub fn hunt(
         });
         each.collect::<Result<Vec<Found>>>()
     };
-    let mut found: Vec<Found> = pool::map(jobs, &batches, in_turn)?.into_iter().flatten().collect();
+    let mut found: Vec<Found> =
+        pool::map_and_help(jobs, &batches, in_turn)?.into_iter().flatten().collect();
     let mut killers: Vec<usize> =
         found.iter().filter_map(|it| it.killer).map(|killer| killer.test).collect();
     killers.sort_unstable();

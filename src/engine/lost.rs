@@ -12,7 +12,7 @@ use super::files::Source;
 use super::green::{Green, finished};
 use super::hunt::{self, Effort, is_alive};
 use super::old::weakened;
-use super::plan::{Plan, Planned, Want};
+use super::plan::{Plan, Planned, Want, number};
 use crate::change::Role;
 use crate::evidence::{Edit, How, Outcome, Weakened};
 use crate::lang::outline::{Kind, Spans, Spot, words};
@@ -61,50 +61,85 @@ impl<'a> LostKills<'a> {
         now.sample(MAX_OWN_BUILDS, |planned| planned.site.is_none());
         now.sample(self.group.workshop.policy.limits.max_mutants.min(MAX_MUTANTS), |_| true);
         now.mutants.retain(|planned| !killed.contains(&planned.mutant.id));
+        let mut before = reached.plan(&under_old_tests);
+        let sampled = ids_of(&now, |_| true);
+        before.retain(|planned| sampled.contains(&planned.mutant.id));
+        if before.mutants.is_empty() {
+            return Ok(Vec::new());
+        }
+        let old_bench = self.open(old, &mut before)?;
+        let survey = |part| self.survey(part, &is_altered, &|_| true, &before);
+        let old_fields: Vec<Field> = old_bench.parts().map(survey).collect::<Result<_>>()?;
+        let is_met = |site| old_fields.iter().any(|it| !it.hunters(Some(number(site))).is_empty());
+        let at_stake = ids_of(&before, |it| is_alive(it) && it.site.is_none_or(is_met));
+        now.retain(|planned| at_stake.contains(&planned.mutant.id));
         if now.mutants.is_empty() {
             return Ok(Vec::new());
         }
+
+        // Most edits keep their kills, and a mutant that the edited test still kills needs no more.
         let nothing = Overlay::new();
         let spare = Setup { thorough: false, ..Setup::new(Side::Spare, &nothing) };
         let bench = self.open(spare, &mut now)?;
-
-        // Most edits keep their kills, and a mutant that the edited test still kills needs no more.
         let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
-        let mut fields = Vec::new();
-        self.hunt(self.holding(&bench, &is_heir), &mut now, &is_heir, &mut fields, Effort::Glance)?;
-
-        let alive: HashSet<&String> =
-            now.mutants.iter().filter(|it| is_alive(it)).map(|it| &it.mutant.id).collect();
-        let mut before = reached.plan(&under_old_tests);
-        before.mutants.retain(|planned| alive.contains(&planned.mutant.id));
-        let killers = self.killers(old, before, &is_altered)?;
-
-        let is_lost =
-            |planned: &Planned| is_alive(planned) && killers.contains_key(&planned.mutant.id);
-        for planned in now.mutants.iter_mut().filter(|planned| !is_lost(planned)) {
-            // It is out of the hunt. Its number has to stay as it was built.
-            planned.mutant.status = MutantStatus::Unviable;
+        let (mut fields, all) = (Vec::new(), hunt::batches(&now, |_| true));
+        let mut unsurveyed = self.holding(&bench, &is_heir);
+        // Slow tests cost a build, which waits until the base's tests have killed something.
+        for part in unsurveyed.extract_if(.., |(_, _, slow)| !*slow) {
+            fields.push(self.survey(part, &is_heir, &is_altered, &now)?);
         }
-        let batches = hunt::batches(&now);
+        for field in &fields {
+            hunt::hunt(self.group, field, &mut now, &all, Effort::Glance)?;
+        }
+
+        let alive = ids_of(&now, is_alive);
+        let batches = hunt::batches(&before, |planned| alive.contains(&planned.mutant.id));
+        for field in &old_fields {
+            hunt::hunt(self.group, field, &mut before, &batches, Effort::Full)?;
+        }
+        self.hunt_by_building(old, &old_fields, &mut before, &batches)?;
+        let killers: HashMap<&String, &String> = (before.mutants.iter().map(|it| &it.mutant))
+            .filter_map(|mutant| Some((&mutant.id, mutant.killed_by.as_ref()?)))
+            .collect();
+
+        let batches = hunt::batches(&now, |planned| killers.contains_key(&planned.mutant.id));
         for field in &fields {
             hunt::hunt(self.group, field, &mut now, &batches, Effort::Full)?;
         }
         // A test that was moved or merged is in a changed file, so the others may not have to run.
-        for near in [true, false] {
-            let touched = |case: &Case| self.group.workshop.touched.contains(&case.path);
-            let pick = |case: &Case| !is_heir(case) && touched(case) == near;
-            self.hunt(self.holding(&bench, &pick), &mut now, &pick, &mut fields, Effort::Full)?;
+        let is_near =
+            |case: &Case| !is_heir(case) && self.group.workshop.touched.contains(&case.path);
+        let is_far = |case: &Case| !is_heir(case) && !is_near(case);
+        let rest: [(Vec<Part>, Pick); 3] = [
+            (unsurveyed, &is_heir),
+            (self.holding(&bench, &is_near), &is_near),
+            (self.holding(&bench, &is_far), &is_far),
+        ];
+        for (part, pick) in
+            rest.iter().flat_map(|(parts, pick)| parts.iter().map(move |it| (*it, *pick)))
+        {
+            let mut left = batches.iter().flatten().map(|&index| &now.mutants[index]);
+            if left.any(|planned| is_alive(planned) && planned.site.is_some()) {
+                let field = self.survey(part, pick, &is_altered, &now)?;
+                hunt::hunt(self.group, &field, &mut now, &batches, Effort::Full)?;
+            }
         }
-        self.hunt_by_building(spare, &fields, &mut now)?;
+        self.hunt_by_building(spare, &self.green.fields, &mut now, &batches)?;
+        Ok(self.describe(&now, &killers))
+    }
 
+    /// One entry for each test function that killed mutants which are alive in `now`.
+    fn describe(&self, now: &Plan, killers: &HashMap<&String, &String>) -> Vec<Weakened> {
         let mut lost: BTreeMap<(&str, &str), (&Case, Vec<Mutant>)> = BTreeMap::new();
         for planned in now.mutants.iter().filter(|planned| is_alive(planned)) {
-            let killer = &killers[&planned.mutant.id];
-            let Some(case) = self.altered.iter().find(|case| case.id == *killer) else { continue };
+            let killer = killers.get(&planned.mutant.id);
+            let Some(case) = self.altered.iter().find(|case| Some(&&case.id) == killer) else {
+                continue;
+            };
             let status =
                 if planned.is_open() { MutantStatus::Uncovered } else { planned.mutant.status };
             let mutant =
-                Mutant { status, killed_by: Some(killer.clone()), ..planned.mutant.clone() };
+                Mutant { status, killed_by: Some(case.id.clone()), ..planned.mutant.clone() };
             lost.entry((&case.path, &case.name)).or_insert((case, Vec::new())).1.push(mutant);
         }
         let describe = |(case, mutants): (&Case, Vec<Mutant>)| {
@@ -116,7 +151,7 @@ impl<'a> LostKills<'a> {
             };
             weakened(self.edits, case, How::LostKills { fate: fate.to_owned(), mutants })
         };
-        Ok(lost.into_values().map(describe).collect())
+        lost.into_values().map(describe).collect()
     }
 
     /// The candidate's source in the affected projects and in those that they use.
@@ -196,60 +231,51 @@ impl<'a> LostKills<'a> {
         self.group.open(setup, plan)
     }
 
-    /// The parts of a copy of the candidate that hold a picked test. A slow part costs a build.
-    fn holding<'b>(&self, bench: &'b Bench, pick: Pick) -> std::vec::IntoIter<Part<'b>> {
-        let holds = |field: &Field| field.survey.tests.iter().any(|test| pick(&test.case));
-        let parts = bench.parts().zip(&self.green.fields).filter(|(_, field)| holds(field));
-        parts.map(|(part, _)| part).collect::<Vec<_>>().into_iter()
+    /// The parts of a copy of the candidate that hold a picked test.
+    fn holding<'b>(&self, bench: &'b Bench, pick: Pick) -> Vec<Part<'b>> {
+        let holds = |&(project, _, slow): &Part| {
+            let fields =
+                self.green.fields.iter().filter(|it| (it.project, it.slow) == (project, slow));
+            fields.flat_map(|field| &field.survey.tests).any(|test| pick(&test.case))
+        };
+        bench.parts().filter(holds).collect()
     }
 
-    /// By a mutant's id, the test of the base that kills it.
-    fn killers(
+    fn survey<'b>(
         &self,
-        old: Setup,
-        mut plan: Plan,
-        is_altered: Pick,
-    ) -> Result<HashMap<String, String>> {
-        if !plan.mutants.is_empty() {
-            let (bench, mut fields) = (self.open(old, &mut plan)?, Vec::new());
-            self.hunt(bench.parts(), &mut plan, is_altered, &mut fields, Effort::Full)?;
-            self.hunt_by_building(old, &fields, &mut plan)?;
-        }
-        let mutants = plan.mutants.into_iter().map(|planned| planned.mutant);
-        Ok(mutants.filter_map(|mutant| Some((mutant.id, mutant.killed_by?))).collect())
-    }
-
-    /// While any mutant is alive, survey more of the tests that `pick` accepts, add them to
-    /// `fields`, and try the mutants on them.
-    fn hunt<'b>(
-        &self,
-        mut parts: impl Iterator<Item = Part<'b>>,
-        plan: &mut Plan,
+        part: Part<'b>,
         pick: Pick,
-        fields: &mut Vec<Field<'b>>,
-        effort: Effort,
-    ) -> Result<()>
+        favoured: Pick,
+        plan: &Plan,
+    ) -> Result<Field<'b>>
     where
         'a: 'b,
     {
-        let batches = hunt::batches(plan);
-        while plan.mutants.iter().any(is_alive)
-            && let Some((project, suite, slow)) = parts.next()
-        {
-            let mut survey = finished(self.group, bench::survey(suite, slow, pick)?)?;
-            survey.tests.retain(|test| pick(&test.case));
-            let field = Field::new(self.group, (project, suite, slow), survey, self.edits, plan);
-            hunt::hunt(self.group, &field, plan, &batches, effort)?;
-            fields.push(field);
-        }
-        Ok(())
+        let mut survey = finished(self.group, bench::survey(part.1, part.2, pick)?)?;
+        survey.tests.retain(|test| pick(&test.case));
+        Ok(Field::new(self.group, part, survey, favoured, plan))
     }
 
-    fn hunt_by_building(&self, setup: Setup, fields: &[Field], plan: &mut Plan) -> Result<()> {
+    fn hunt_by_building(
+        &self,
+        setup: Setup,
+        fields: &[Field],
+        plan: &mut Plan,
+        batches: &[Vec<usize>],
+    ) -> Result<()> {
         // The red run is over, so its copy is free.
-        let setup = Setup { side: Side::Red, ..setup };
-        hunt::hunt_by_building(self.group, setup, fields, plan, &hunt::batches(plan))
+        hunt::hunt_by_building(
+            self.group,
+            Setup { side: Side::Red, ..setup },
+            fields,
+            plan,
+            batches,
+        )
     }
+}
+
+fn ids_of(plan: &Plan, wanted: impl Fn(&Planned) -> bool) -> HashSet<String> {
+    plan.mutants.iter().filter(|it| wanted(it)).map(|it| it.mutant.id.clone()).collect()
 }
 
 impl Reached {

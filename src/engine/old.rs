@@ -1,6 +1,6 @@
 //! The old run: the base's tests, with the base's harness, on the candidate's source.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -41,10 +41,22 @@ impl OldRun<'_> {
             Setup { files: self.scope, ..Setup::new(Side::Old, self.overlay) },
             &mut Plan::default(),
         )?;
-        let tests =
-            self.survey(&bench, &|case| self.scope.is_none_or(|files| files.contains(&case.path)))?;
+        let in_scope = |case: &Case| self.scope.is_none_or(|files| files.contains(&case.path));
+        // A slow test stands alone, so one that has just passed as it is here would pass again.
+        let is_due = |case: &Case| {
+            let is_known = self.green.outcomes.get(&case.id) == Some(&Outcome::Passed)
+                && edits.edit(case) == Edit::Unchanged;
+            self.scope.is_none() || in_scope(case) && !is_known
+        };
+        let mut tests = self.survey(&bench, [&in_scope, &is_due])?;
         edits.study(self.group.workshop, tests.iter().map(|test| &test.case), false)?;
         let now = |case: &Case| self.green.outcomes.get(&case.id);
+        // An unedited test that fails under the candidate's harness too is for the `tests` check.
+        let is_news = |case: &Case| {
+            now(case).and_then(Outcome::failure).is_none() || edits.edit(case) != Edit::Unchanged
+        };
+        let confirmed = self.confirm(&bench, &mut tests, &is_news)?;
+        drop(bench);
         let only_renamed = |case: &Case| {
             edits.new_name(case).is_some_and(|name| {
                 let is_twin = |it: &&Observed| it.case.path == case.path && it.case.name == name;
@@ -64,35 +76,37 @@ impl OldRun<'_> {
                 Some(Outcome::Skipped) | None => !self.green.outcomes.contains_key(&case.path),
             });
         let altered = altered.cloned().collect();
-        // An unedited test that fails under the candidate's harness too is for the `tests` check.
-        let is_news = |case: &Case| {
-            now(case).and_then(Outcome::failure).is_none() || edits.edit(case) != Edit::Unchanged
-        };
-        let failing: HashSet<&str> = tests
-            .iter()
-            .filter(|test| test.outcome.failure().is_some() && is_news(&test.case))
-            .map(|test| test.case.id.as_str())
-            .collect();
-        let mut confirmed = if failing.is_empty() {
-            Vec::new()
-        } else {
-            self.survey(&bench, &|case| failing.contains(case.id.as_str()))?
-        };
-        confirmed.retain(|test| {
-            test.outcome.failure().is_some() && failing.contains(test.case.id.as_str())
-        });
-        drop(bench);
         let broken = self.passing_on_base(confirmed)?;
         edits.study(self.group.workshop, broken.iter().map(|test| &test.case), true)?;
         Ok(OldResults { ran: tests.len(), failing: self.describe(edits, &broken), altered })
     }
 
-    fn survey(&self, bench: &Bench, pick: Pick) -> Result<Vec<Observed>> {
+    /// Run the picked failures among `tests` again, and give those that fail again. One that passes
+    /// now failed for what ran beside it, and is put right in `tests`.
+    fn confirm(&self, bench: &Bench, tests: &mut [Observed], pick: Pick) -> Result<Vec<Observed>> {
+        let mut failing: HashMap<String, &mut Observed> = tests
+            .iter_mut()
+            .filter(|test| test.outcome.failure().is_some() && pick(&test.case))
+            .map(|test| (test.case.id.clone(), test))
+            .collect();
+        if failing.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut again = self.survey(bench, [&|case: &Case| failing.contains_key(&case.id); 2])?;
+        again.retain(|test| {
+            let Some(first) = failing.get_mut(&test.case.id) else { return false };
+            first.outcome = test.outcome.clone();
+            test.outcome.failure().is_some()
+        });
+        Ok(again)
+    }
+
+    fn survey(&self, bench: &Bench, picks: [Pick; 2]) -> Result<Vec<Observed>> {
         let survey = self
             .group
             .workshop
             .supervisor
-            .within(self.green.patience() * 3, || bench.survey(pick))?;
+            .within(self.green.patience() * 3, || bench.survey_apart(picks))?;
         let survey = survey.ok_or_else(|| {
             hinted(
                 "a test of the base does not end",
@@ -134,7 +148,7 @@ impl OldRun<'_> {
         let pick = |case: &Case| {
             files.contains(&case.path) && failing.iter().any(|test| stands_for(&test.case, case))
         };
-        let on_base = self.survey(&bench, &pick)?;
+        let on_base = self.survey(&bench, [&pick; 2])?;
         failing.retain(|test| {
             on_base.iter().any(|other| {
                 other.outcome == Outcome::Passed && stands_for(&test.case, &other.case)

@@ -26,6 +26,12 @@ pub struct Site {
     pub function: Option<String>,
     /// Whether reaching it is executing the code of interest, which a loop's probe is not.
     pub counts: bool,
+    /// Whether it is wanted even with no mutant, to see a function entered or to count a loop's turns.
+    pub is_probe: bool,
+    /// The site at the entry of its function.
+    pub entry: Option<usize>,
+    /// Whether it is a parameter's default, which is made once but acts only in a call.
+    pub is_default: bool,
     /// False once it is known that no fork can stand there.
     pub usable: bool,
 }
@@ -97,6 +103,8 @@ impl Plan {
         let Some(outline) = &source.outline else { return };
         let owners = Owners::of(outline);
         let mut sites: HashMap<&Slot, usize> = HashMap::new();
+        let defaults = Spans::new(outline.defaults.iter().cloned());
+        let (mut entries, mut waiting) = (HashMap::new(), Vec::new());
         let mut made = HashSet::new();
         let mut ids = Ids::default();
         let first = self.mutants.len();
@@ -137,11 +145,23 @@ impl Plan {
                         slot: slot.clone(),
                         function: name.clone(),
                         counts,
+                        is_probe: false,
+                        entry: None,
+                        is_default: defaults.cover(&slot.span),
                         usable: true,
                     });
                     self.sites.len() - 1
                 })
             });
+            match (site, &spot.kind) {
+                (Some(site), Kind::Body(_)) => {
+                    self.sites[site].is_probe = true;
+                    entries.insert(owner, site);
+                }
+                (Some(site), Kind::Loop) => self.sites[site].is_probe = true,
+                (Some(site), _) => waiting.push((site, owner)),
+                (None, _) => {}
+            }
             for replacement in replacements {
                 let context = function.map_or(&spot.unit, |function| &function.span);
                 let mutant = Mutant {
@@ -159,6 +179,9 @@ impl Plan {
                     by_assertion: false,
                 });
             }
+        }
+        for (site, function) in waiting {
+            self.sites[site].entry = entries.get(&function).copied();
         }
         self.mutants[first..].sort_by_key(|planned| planned.mutant.start_byte);
     }
@@ -234,6 +257,15 @@ impl Plan {
             turns[kept..].iter().map(|(_, mutant)| mutant.id.clone()).collect();
         self.mutants.retain(|planned| !dropped.contains(&planned.mutant.id));
         !dropped.is_empty()
+    }
+
+    /// Keep the mutants that `wanted` accepts, and no fork that only the others needed.
+    pub fn retain(&mut self, wanted: impl Fn(&Planned) -> bool) {
+        self.mutants.retain(wanted);
+        let needed: HashSet<usize> = self.mutants.iter().filter_map(|it| it.site).collect();
+        for (index, site) in self.sites.iter_mut().enumerate() {
+            site.usable &= site.is_probe || needed.contains(&index);
+        }
     }
 
     /// Take the fork out of a site, so that its mutants get builds of their own.

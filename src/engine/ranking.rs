@@ -2,28 +2,29 @@
 //! apart from one coarse class, so that every check of a change finds the same killers.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
-use super::edits::Edits;
 use super::plan::{Plan, number};
-use crate::evidence::{Edit, Outcome};
-use crate::lang::runner::{Observed, Survey};
+use crate::evidence::Outcome;
+use crate::lang::runner::{Observed, Pick, Survey};
+use crate::lang::switch::DEFAULTS_READ;
 use crate::path::split;
 
 pub struct Ranking {
     /// The passing tests, by their index in the survey.
     all: Vec<usize>,
+    /// Those that reach each site or, for one whose effect outlasts a test, that are nearest to it.
     by_site: HashMap<u32, Vec<usize>>,
-    /// For the sites whose effect outlasts a test. Any test may notice those, and names are the best guide.
+    /// For the sites that any test may notice. Among the others, names are the best guide.
     subjects: HashMap<u32, BTreeSet<String>>,
     /// Each test's id, in lower case.
     ids: Vec<String>,
 }
 
 impl Ranking {
-    /// New and changed tests go first, then those in files named after the mutated ones.
-    pub fn of(survey: &Survey, edits: &Edits, plan: &Plan) -> Self {
+    /// The `favoured` tests go first, then those in files named after the mutated ones.
+    pub fn of(survey: &Survey, favoured: Pick, plan: &Plan) -> Self {
         let tests = &survey.tests;
         let stems: BTreeSet<&str> = plan.mutants.iter().map(|it| stem(&it.mutant.path)).collect();
         let mut all: Vec<usize> =
@@ -31,37 +32,55 @@ impl Ranking {
         all.sort_by_cached_key(|&test| {
             let Observed { case, reach, .. } = &tests[test];
             let named = stems.iter().any(|stem| split(&case.path).1.contains(stem));
-            (edits.edit(case) == Edit::Unchanged, reach.sites.is_empty(), !named)
+            (!favoured(case), reach.sites.is_empty(), !named)
         });
+        let (near, open) = lasting_sites(survey, plan);
         let mut by_site: HashMap<u32, Vec<usize>> = HashMap::new();
         for &test in &all {
-            tests[test]
-                .reach
-                .sites
-                .iter()
-                .for_each(|&site| by_site.entry(site).or_default().push(test));
+            let reached = &tests[test].reach.sites;
+            for &site in
+                reached.iter().chain(reached.iter().filter_map(|it| near.get(it)).flatten())
+            {
+                by_site.entry(site).or_default().push(test);
+            }
         }
+        by_site.values_mut().for_each(Vec::dedup);
         by_site.values_mut().chain([&mut all]).for_each(|order| take_turns(tests, order));
-        let is_lasting = |site| survey.at_load.contains(&site) || survey.shared.contains(&site);
         let ids = tests.iter().map(|test| test.case.id.to_lowercase()).collect();
-        Self { all, by_site, subjects: subjects(plan, is_lasting), ids }
+        Self { all, by_site, subjects: subjects(plan, &open), ids }
     }
 
     /// Those of the surveyed `tests` for a mutant at `site`, or anywhere if that is unknown.
     pub fn hunters(&self, tests: &[Observed], site: Option<u32>) -> Vec<usize> {
         let Some(site) = site else { return self.all.clone() };
-        let Some(subject) = self.subjects.get(&site) else {
-            return self.by_site.get(&site).cloned().unwrap_or_default();
+        let near = self.by_site.get(&site).cloned().unwrap_or_default();
+        let Some(subject) = self.subjects.get(&site) else { return near };
+        let is_near: HashSet<&usize> = near.iter().collect();
+        let far = self.all.iter().filter(|test| !is_near.contains(test)).copied().collect();
+        let by_name = |mut order: Vec<usize>| {
+            order.sort_by_cached_key(|&test| {
+                Reverse(subject.iter().filter(|word| self.ids[test].contains(*word)).count())
+            });
+            take_turns(tests, &mut order);
+            order
         };
-        let mut everyone = self.all.clone();
-        everyone.sort_by_cached_key(|&test| {
-            let named =
-                subject.iter().filter(|word| self.ids[test].contains(word.as_str())).count();
-            Reverse(named + usize::from(tests[test].reach.sites.contains(&site)))
-        });
-        take_turns(tests, &mut everyone);
-        everyone
+        [near, far].map(by_name).concat()
     }
+}
+
+/// Of the sites whose effect outlasts a test: those that each reached site leads to, and those that
+/// any test may notice. A default is not among these, as it acts only in a call or when it is read.
+fn lasting_sites(survey: &Survey, plan: &Plan) -> (HashMap<u32, Vec<u32>>, HashSet<u32>) {
+    let (mut near, mut open): (HashMap<u32, Vec<u32>>, _) = (HashMap::new(), HashSet::new());
+    for (site, found) in (1..).zip(&plan.sites).filter(|&(site, _)| survey.outlasts(site)) {
+        let entry = found.entry.filter(|&entry| plan.sites[entry].usable).map(number);
+        let ways = entry.into_iter().chain(found.is_default.then_some(DEFAULTS_READ));
+        if !found.is_default || entry.is_none() || ways.clone().any(|way| survey.outlasts(way)) {
+            open.insert(site);
+        }
+        ways.for_each(|way| near.entry(way).or_default().push(site));
+    }
+    (near, open)
 }
 
 fn stem(path: &str) -> &str {
@@ -69,11 +88,13 @@ fn stem(path: &str) -> &str {
 }
 
 /// For each wanted site with a mutant, the words that a test of it may have in its name.
-fn subjects(plan: &Plan, wanted: impl Fn(u32) -> bool) -> HashMap<u32, BTreeSet<String>> {
+fn subjects(plan: &Plan, wanted: &HashSet<u32>) -> HashMap<u32, BTreeSet<String>> {
     const NEAR: usize = 80;
     let mut subjects: HashMap<u32, BTreeSet<String>> = HashMap::new();
     for planned in &plan.mutants {
-        let Some(site) = planned.site.map(number).filter(|&site| wanted(site)) else { continue };
+        let Some(site) = planned.site.map(number).filter(|site| wanted.contains(site)) else {
+            continue;
+        };
         let (source, mutant) = (&planned.source, &planned.mutant);
         let owner = mutant.function.as_deref().or_else(|| source.constant_at(mutant.start_byte));
         let code = Some(&source.text[planned.unit.clone()]).filter(|code| code.len() < NEAR);
@@ -102,7 +123,7 @@ fn take_turns(tests: &[Observed], order: &mut [usize]) {
     order.iter_mut().zip(ranks).for_each(|(place, (_, test))| *place = test);
 }
 
-fn is_slow(test: &Observed) -> bool {
+pub fn is_slow(test: &Observed) -> bool {
     test.took > Duration::from_millis(500)
         || test.reach.hits > 100_000
         || test.reach.starts_a_process

@@ -184,8 +184,10 @@ impl Trials<'_, '_> {
         let is_ours = |position: usize| {
             self.order.shard.is_none_or(|shard| position % shard.count + 1 == shard.index)
         };
-        let batches =
-            hunt::batches(plan).into_iter().enumerate().filter(|(position, _)| is_ours(*position));
+        let batches = hunt::batches(plan, |_| true)
+            .into_iter()
+            .enumerate()
+            .filter(|(position, _)| is_ours(*position));
         batches
             .map(|(_, batch)| {
                 batch.into_iter().filter(|&index| !unbuilt.holds(&plan.mutants[index])).collect()
@@ -257,7 +259,7 @@ impl Trials<'_, '_> {
             edited.chain(served.iter().flatten().map(String::as_str)).collect();
         self.evidence.unreported_plants.extend(green.unreported_plant(&changed, harness_changed)?);
 
-        let mut files: BTreeSet<String> = edits.weakened_files();
+        let mut files: BTreeSet<String> = edits.edited_files();
         files.extend(served.into_iter().flatten());
         // A new test can keep its neighbours from running, as `.only` does.
         let skipping: HashSet<&str> = tests

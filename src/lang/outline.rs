@@ -22,6 +22,8 @@ pub struct Outline {
     /// Logging, help and error text. It has no spots, and editing it marks no function.
     pub arid: Vec<Span>,
     pub ignores: Vec<Ignore>,
+    /// Literal defaults of parameters, where they are evaluated once and not for each call.
+    pub defaults: Vec<Span>,
     /// Text that did not parse.
     pub errors: Vec<Span>,
 }
@@ -137,7 +139,7 @@ pub struct Item {
     pub span: Span,
     /// Where the comments above it start.
     pub comments_start: usize,
-    /// A hash of its tokens, but for its own name, its steps and its rows.
+    /// A hash of its tokens, but for its own name, its rows and the steps that are not hoisted.
     pub frame: u64,
     /// Hashes of a test's statements. More at the end cannot weaken it.
     pub steps: Vec<u64>,
@@ -214,12 +216,14 @@ impl Outline {
     pub fn add_item(&mut self, role: ItemRole, name: String, span: Span, shape: &ItemShape) {
         let holes: Vec<Span> =
             shape.steps.iter().chain(&shape.rows).chain(&shape.holes).cloned().collect();
-        let hashes = |spans: &[Span]| spans.iter().map(|span| self.hash_of(span, &[])).collect();
+        let hashes = |spans: &[Span]| -> Vec<u64> {
+            spans.iter().map(|span| self.hash_of(span, &[])).collect()
+        };
         self.items.push(Item {
             role,
             name,
             comments_start: shape.comments_start.unwrap_or(span.start),
-            frame: self.hash_of(&span, &holes),
+            frame: hash((self.hash_of(&span, &holes), hashes(&shape.hoisted))),
             steps: hashes(&shape.steps),
             rows: hashes(&shape.rows),
             span,
@@ -254,6 +258,8 @@ pub struct ItemShape {
     /// Its own name, and items nested in it.
     pub holes: Vec<Span>,
     pub steps: Vec<Span>,
+    /// The steps that declare a name for the whole body, and so act on the steps before them.
+    pub hoisted: Vec<Span>,
     pub rows: Vec<Span>,
 }
 

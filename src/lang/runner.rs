@@ -153,14 +153,26 @@ pub trait Suite: Send + Sync {
     /// Several trials may run at once.
     fn trial(&self, trial: &Trial) -> Result<Ending>;
 
-    /// Trials are about to run tests for about this long. A runner may build faster programs for that.
-    fn expect(&self, _work: Duration) -> Result<()> {
+    /// Tests with the same answer run together, wherever they stand in a trial. A long trial is
+    /// shared among workers only between such bundles.
+    fn bundle<'c>(&self, _case: &'c Case) -> &'c str {
+        ""
+    }
+
+    /// Trials are about to run tests, for as long as `work` estimates. A runner may build faster
+    /// programs for that.
+    fn expect(&self, _work: &dyn Fn() -> Duration) -> Result<()> {
         Ok(())
     }
 
     /// Make a test fail in the place of `like`, or beside it, and tell whether the project's own
     /// test command would report that and exit with a failure.
     fn reports_failure(&self, like: &Case) -> Result<bool>;
+
+    /// How many such failures may be planted at once.
+    fn plants_at_once(&self) -> usize {
+        1
+    }
 
     /// Whether a source file is compiled at all, for a mutant that has no fork to ask about.
     fn has_file(&self, _path: &str) -> bool {
@@ -202,6 +214,20 @@ pub struct Survey {
     pub shared: BTreeSet<u32>,
     /// What was printed, if the run stopped without its end record.
     pub unfinished: Option<String>,
+}
+
+impl Survey {
+    pub fn extend(&mut self, other: Self) {
+        self.tests.extend(other.tests);
+        self.at_load.extend(other.at_load);
+        self.shared.extend(other.shared);
+        self.unfinished = self.unfinished.take().or(other.unfinished);
+    }
+
+    /// Whether tests that never reach `site` may still meet what was made there.
+    pub fn outlasts(&self, site: u32) -> bool {
+        self.at_load.contains(&site) || self.shared.contains(&site)
+    }
 }
 
 pub struct Trial<'a> {

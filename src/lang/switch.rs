@@ -5,6 +5,7 @@
 //! 0, the process exits with a failure. The code appends lines, from any of its processes:
 //!
 //! - `s SITE`: the site was reached. While a mutant is on, only its own site needs a line.
+//! - `s 0`: the defaults of an instrumented function's parameters were read, as for its signature.
 //! - `n COUNT`: there were this many more hits, roughly.
 //! - `p 1`: another process was started.
 //! - `m LABEL`: the lines that follow belong to this label, which is a number that the runner chose.
@@ -17,6 +18,8 @@ use anyhow::{Context, Result};
 use tempfile::TempPath;
 
 pub const VARIABLE: &str = "LANDGATE_SWITCH";
+/// Stands among the sites that were reached for a look at defaults.
+pub const DEFAULTS_READ: u32 = 0;
 
 /// Which mutant is on. By default none is.
 #[derive(Clone, Copy, Debug, Default)]

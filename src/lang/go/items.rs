@@ -143,6 +143,7 @@ fn test(builder: &mut Builder, node: Node) {
             .flat_map(|(_, rows)| listed(*rows, "body"))
             .map(|row| row.byte_range())
             .collect(),
+        hoisted: Vec::new(),
         steps: all[first_step..].iter().map(Node::byte_range).collect(),
     };
     let name = builder.field(node, "name").to_owned();

@@ -47,9 +47,7 @@ impl Packages<'_> {
         for survey in
             pool::map(self.copy.workshop.jobs, binaries, |it| it.survey(&self.copy, pick))?
         {
-            all.tests.extend(survey.tests);
-            all.at_load.extend(survey.at_load);
-            all.shared.extend(survey.shared);
+            all.extend(survey);
         }
         Ok(all)
     }
@@ -87,6 +85,10 @@ impl Suite for Packages<'_> {
             }
         }
         Ok(ending)
+    }
+
+    fn bundle<'c>(&self, case: &'c Case) -> &'c str {
+        split(&case.path).0
     }
 
     fn reports_failure(&self, like: &Case) -> Result<bool> {

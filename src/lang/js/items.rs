@@ -12,7 +12,7 @@ use oxc_span::GetSpan;
 use regex::Regex;
 
 use super::syntax::{is_erased, span_of};
-use crate::lang::outline::{ItemRole, ItemShape, Span};
+use crate::lang::outline::{ItemRole, ItemShape, Span, words};
 use crate::lang::tree::{Builder, comments_above};
 
 const TESTS: [&str; 6] = ["test", "it", "xit", "fit", "xtest", "specify"];
@@ -148,7 +148,12 @@ impl<'t> Walk<'_, 't> {
         let titled =
             matches!(declared.title, Argument::StringLiteral(_) | Argument::TemplateLiteral(_));
         let steps = declared.body.iter().filter(|it| !is_erased(it)).map(span_of);
+        let is_hoisted = |it: &&Statement| {
+            matches!(it, Statement::FunctionDeclaration(_))
+                || words(self.text(*it)).any(|word| word == "var")
+        };
         let shape = ItemShape {
+            hoisted: declared.body.iter().filter(is_hoisted).map(span_of).collect(),
             comments_start: Some(comments_start(self.builder.text, span.start)),
             holes: titled.then(|| span_of(declared.title)).into_iter().collect(),
             steps: steps.chain(declared.value.map(span_of)).collect(),

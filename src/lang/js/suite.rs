@@ -204,6 +204,14 @@ impl Suite for Session<'_> {
         super::trial::run(self, trial)
     }
 
+    fn bundle<'c>(&self, case: &'c Case) -> &'c str {
+        &case.path
+    }
+
+    fn plants_at_once(&self) -> usize {
+        self.jobs
+    }
+
     fn reports_failure(&self, like: &Case) -> Result<bool> {
         let (file, name) = self.find(like).context("the test was not surveyed")?;
         let titles: Vec<&str> = name.split(" > ").collect();

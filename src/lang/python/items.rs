@@ -141,6 +141,7 @@ fn test(builder: &mut Builder, whole: Node, function: Node, name: String) {
             .filter(|it| !is_erased(**it, builder.text))
             .map(Node::byte_range)
             .collect(),
+        hoisted: Vec::new(),
     };
     builder.outline.add_item(ItemRole::Test, name, whole.byte_range(), &shape);
     let names: Vec<Vec<&str>> =

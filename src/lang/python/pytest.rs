@@ -158,7 +158,7 @@ impl Runner for Pytest<'_> {
             "nested": self.layout.nested,
             "files": stage.files,
             "mixed": stage.mixed,
-        "old": stage.side == Side::Old,
+            "old": stage.side == Side::Old,
             "instrumented": !stage.instrumented.is_empty(),
             "arguments": policy.pytest.args,
             "log": log.path(),

@@ -6,7 +6,6 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
-use crate::lang::runner::Case;
 use crate::process::line::{Heard, Line};
 use crate::process::{Group, Supervisor};
 
@@ -61,12 +60,6 @@ pub struct Collected {
     pub id: String,
     pub path: String,
     pub name: String,
-}
-
-impl From<Collected> for Case {
-    fn from(Collected { id, path, name }: Collected) -> Self {
-        Self { id, path, name }
-    }
 }
 
 #[derive(Deserialize)]

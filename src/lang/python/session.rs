@@ -3,18 +3,19 @@
 //! A mutant that must be on while the code loads cannot use that process. So loading leaves paused
 //! copies of itself behind, and such a mutant goes on from the last one that had not yet reached it.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::failure::{crash, failure};
 use super::pytest::{Server, read_log};
-use super::server::{Channel, Collection, Event};
-use crate::lang::runner::{BuildError, Case, Ending, Opened, Stage, Workshop};
+use super::server::{Channel, Collected, Collection, Event};
+use crate::lang::runner::{BuildError, Case, Ending, Opened, Side, Stage, Workshop};
 use crate::lang::switch::{Setting, Switch};
 
 pub struct Session<'a> {
@@ -24,12 +25,14 @@ pub struct Session<'a> {
     /// It has collected the tests and runs none itself.
     channel: Channel,
     pub collection: Collection,
-    pub cases: Vec<Case>,
+    /// By their ids.
+    pub cases: IndexMap<String, Case>,
     pauses: Vec<Pause>,
     /// The latest loads, which the confirmation of a kill uses again.
     recent: Mutex<VecDeque<Arc<Loaded>>>,
     pub at_load: BTreeSet<u32>,
     pub start_up: Duration,
+    pub side: Side,
     /// Whether the suite has to run as its own command runs it: in one process, in order.
     pub in_order: bool,
     pub log: NamedTempFile,
@@ -48,7 +51,10 @@ struct Loaded {
     channel: Channel,
     switch: Switch,
     arm: u32,
-    found: Vec<Case>,
+    /// Whether it was asked for every test.
+    is_whole: bool,
+    /// The tests that it has, by their ids.
+    found: IndexMap<String, Case>,
 }
 
 /// A process that is running tests.
@@ -73,7 +79,9 @@ impl<'a> Session<'a> {
         let mut first = request.clone();
         first["switch"] = json!(switch.path());
         first["forks"] = json!(true);
-        first["pauses"] = json!(!stage.instrumented.is_empty());
+        // Through this file the first load tells its paused copies what it went on to import.
+        let imports = NamedTempFile::new_in(workshop.sandbox.temp())?.into_temp_path().keep()?;
+        first["pauses"] = json!((!stage.instrumented.is_empty()).then_some(imports));
         let started = Instant::now();
         let mut channel = server.channel.ask(&first, workshop.supervisor)?;
         let mut pauses = Vec::new();
@@ -101,13 +109,16 @@ impl<'a> Session<'a> {
         if let Some(raised) = invalid.filter(|_| !stage.mixed) {
             return broken(failure(raised).output);
         }
-        let cases = collection.tests.drain(..).map(Case::from).collect();
+        let cases = by_id(std::mem::take(&mut collection.tests));
         Ok(Opened::Ready(Box::new(Self {
             workshop,
             server,
             request,
             channel,
-            in_order: stage.thorough || collection.entwined || collection.threaded,
+            side: stage.side,
+            in_order: stage.thorough && stage.side != Side::Old
+                || collection.entwined
+                || collection.threaded,
             collection,
             cases,
             pauses,
@@ -154,8 +165,8 @@ impl<'a> Session<'a> {
             let test = tests.iter().position(|test| test.path == file.path).unwrap_or(0);
             return failed(test, failure(&file.raised));
         }
-        let found = collection.tests.into_iter().map(Case::from).collect();
-        Ok(Ok(Loaded { channel, switch, arm: setting.arm, found }))
+        let found = by_id(collection.tests);
+        Ok(Ok(Loaded { channel, switch, arm: setting.arm, is_whole: false, found }))
     }
 
     /// A process that has loaded `tests` with `setting` on, and can be forked.
@@ -166,12 +177,34 @@ impl<'a> Session<'a> {
         end: Option<Instant>,
     ) -> Result<Result<Arc<Loaded>, Ending>> {
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let same: Vec<_> = recent().iter().filter(|it| it.arm == setting.arm).cloned().collect();
         let fits = |it: &&Arc<Loaded>| {
-            it.arm == setting.arm && tests.iter().all(|test| it.found.contains(test))
+            it.is_whole || tests.iter().all(|test| it.found.contains_key(&test.id))
         };
-        if let Some(loaded) = recent().iter().find(fits) {
+        if let Some(loaded) = same.iter().find(fits) {
             return Ok(Ok(loaded.clone()));
         }
+        // A mutant that has outlived its first tests is likely to meet all the others.
+        let all: Vec<&Case> = self.cases.values().collect();
+        let whole = (setting.arm != 0 && !same.is_empty()).then(|| self.resume(&all, setting, end));
+        let loaded = match whole.transpose()? {
+            Some(Ok(loaded)) => Ok(Loaded { is_whole: true, ..loaded }),
+            _ => self.resume(tests, setting, end)?,
+        };
+        Ok(loaded.map(Arc::new).inspect(|loaded| {
+            let mut recent = recent();
+            recent.push_front(loaded.clone());
+            recent.truncate(3 * self.workshop.jobs);
+        }))
+    }
+
+    /// Load `tests` from the last pause that comes before the mutant's site.
+    fn resume(
+        &self,
+        tests: &[&Case],
+        setting: Setting,
+        end: Option<Instant>,
+    ) -> Result<Result<Loaded, Ending>> {
         let fits =
             |it: &&Pause| !it.reached.contains(&setting.site) && it.sound.get() != Some(&false);
         let pause = self.pauses.iter().rfind(fits);
@@ -181,27 +214,20 @@ impl<'a> Session<'a> {
             let limit = Instant::now() + self.start_up * 10;
             let sound = self.load(&pause.channel, tests, Setting::default(), Some(limit))?.is_ok();
             if !pause.sound.get_or_init(|| sound) {
-                return self.reload(tests, setting, end.map(|end| end + self.start_up * 10));
+                return self.resume(tests, setting, end.map(|end| end + self.start_up * 10));
             }
         }
-        Ok(loaded.map(Arc::new).inspect(|loaded| {
-            let mut recent = recent();
-            recent.push_front(loaded.clone());
-            recent.truncate(3 * self.workshop.jobs);
-        }))
+        Ok(loaded)
     }
 
     /// The tests among `found` to run for each of `tests`, with its index. A mutant can change the
     /// rows of a table, and so their names; the new rows run with the first of their function.
-    fn stand_ins<'c>(&self, tests: &[&Case], found: &'c [Case]) -> Vec<(usize, &'c Case)> {
-        let known: HashSet<&str> = self.cases.iter().map(|case| case.id.as_str()).collect();
-        let by_id: HashMap<&str, &Case> =
-            found.iter().map(|case| (case.id.as_str(), case)).collect();
+    fn stand_ins<'c>(&self, tests: &[&Case], loaded: &'c Loaded) -> Vec<(usize, &'c Case)> {
         let mut new: Vec<&Case> =
-            found.iter().filter(|case| !known.contains(case.id.as_str())).collect();
+            loaded.found.values().filter(|case| !self.cases.contains_key(&case.id)).collect();
         let mut chosen = Vec::new();
         for (index, test) in tests.iter().enumerate() {
-            chosen.extend(by_id.get(test.id.as_str()).map(|&case| (index, case)));
+            chosen.extend(loaded.found.get(&test.id).map(|case| (index, case)));
             let rows = new.extract_if(.., |row| row.path == test.path && row.name == test.name);
             chosen.extend(rows.map(|row| (index, row)));
         }
@@ -220,7 +246,7 @@ impl<'a> Session<'a> {
         let mut choose = |loaded: Option<&Loaded>| {
             let chosen = loaded.map_or_else(
                 || tests.iter().copied().enumerate().collect(),
-                |it| self.stand_ins(tests, &it.found),
+                |it| self.stand_ins(tests, it),
             );
             job["tests"] = chosen.iter().map(|(_, test)| test.id.as_str()).collect();
             chosen.into_iter().map(|(index, _)| index).collect()
@@ -267,4 +293,9 @@ impl<'a> Session<'a> {
             }
         }
     }
+}
+
+fn by_id(tests: Vec<Collected>) -> IndexMap<String, Case> {
+    let entry = |Collected { id, path, name }| (id.clone(), Case { id, path, name });
+    tests.into_iter().map(entry).collect()
 }

@@ -163,6 +163,11 @@ impl Walk<'_, '_> {
             let name = self.builder.of(parameter).split([':', '=']).next().unwrap_or("");
             self.bound.insert(name.trim_matches(['*', ' ']));
             if let Some(default) = parameter.child_by_field_name("value") {
+                if matches!(default.kind(), "true" | "false" | "integer" | "float" | "string")
+                    && children(default).iter().all(|part| part.kind() != "interpolation")
+                {
+                    self.builder.outline.defaults.push(default.byte_range());
+                }
                 self.expression(default, &place.unit(parameter.byte_range()));
             }
         }

@@ -10,7 +10,7 @@ use super::pytest::read_log;
 use super::server::Event;
 use super::session::{Job, Session};
 use crate::evidence::{Failure, Outcome};
-use crate::lang::runner::{Case, Ending, Observed, Pick, Suite, Survey, Trial};
+use crate::lang::runner::{Case, Ending, Observed, Pick, Side, Suite, Survey, Trial};
 use crate::lang::switch::Reach;
 use crate::process::pool;
 
@@ -20,7 +20,7 @@ const AGAIN: i64 = -2;
 /// How many parts a survey is split into. It does not depend on the workers, so that reach does not.
 const PARTS: usize = 6;
 /// How many tests a mutant that needs a new load meets before the others are collected.
-const LIKELIEST: usize = 24;
+const LIKELIEST: usize = 8;
 
 impl Session<'_> {
     /// The ending of a trial's tests, as if it had no others.
@@ -96,36 +96,33 @@ impl Session<'_> {
         Ok(survey)
     }
 
-    /// Run runs of whole files side by side. `None` if anything fails, which that may have caused.
-    fn observe_in_parts(&self, picked: &[&Case]) -> Result<Option<Survey>> {
+    /// Run runs of whole files side by side.
+    fn observe_in_parts(&self, picked: &[&Case]) -> Result<Survey> {
         let mut parts = Vec::new();
         let mut rest = picked;
         while let Some(last) = rest.get(picked.len() / PARTS).or(rest.last()) {
             let length = rest.iter().rposition(|case| case.path == last.path).unwrap_or(0) + 1;
             parts.extend(rest.split_off(..length));
         }
-        if parts.len() < 2 {
-            return Ok(None);
+        let mut surveys = pool::map(self.workshop.jobs, &parts, |part| self.observe(part))?;
+        // That may be why a test failed, so the suite runs in order as far as the last such part.
+        // The engine itself tries a failing test of the base again.
+        let fails = |test: &Observed| test.outcome.failure().is_some() && self.side != Side::Old;
+        let is_upset = |part: &Survey| part.unfinished.is_some() || part.tests.iter().any(fails);
+        if let Some(last) = surveys.iter().rposition(is_upset).filter(|_| parts.len() > 1) {
+            surveys.splice(..=last, [self.observe(&parts[..=last].concat())?]);
         }
         let mut all = Survey::default();
-        for part in pool::map(self.workshop.jobs, &parts, |part| self.observe(part))? {
-            if part.unfinished.is_some()
-                || part.tests.iter().any(|it| it.outcome.failure().is_some())
-            {
-                return Ok(None);
-            }
-            all.tests.extend(part.tests);
-            all.shared.extend(part.shared);
-        }
-        Ok(Some(all))
+        surveys.into_iter().for_each(|part| all.extend(part));
+        Ok(all)
     }
 }
 
 impl Suite for Session<'_> {
     fn survey(&self, pick: Pick) -> Result<Survey> {
-        let picked: Vec<&Case> = self.cases.iter().filter(|case| pick(case)).collect();
-        let in_parts = if self.in_order { None } else { self.observe_in_parts(&picked)? };
-        let mut survey = in_parts.map_or_else(|| self.observe(&picked), Ok)?;
+        let picked: Vec<&Case> = self.cases.values().filter(|case| pick(case)).collect();
+        let mut survey =
+            if self.in_order { self.observe(&picked)? } else { self.observe_in_parts(&picked)? };
         survey.at_load.clone_from(&self.at_load);
         survey.tests.extend(self.collection.unloadable.iter().map(|file| Observed {
             case: Case { id: file.path.clone(), path: file.path.clone(), name: String::new() },
@@ -141,7 +138,7 @@ impl Suite for Session<'_> {
             return Ok(Ending::Broken("no test was asked for".to_owned()));
         }
         // A fresh process collects what it runs, so among many tests it starts with the likeliest.
-        let many = trial.fresh && trial.tests.len() > 2 * LIKELIEST;
+        let many = trial.fresh && trial.tests.len() > 3 * LIKELIEST;
         let likeliest = if many { LIKELIEST } else { trial.tests.len() };
         let (head, rest) = trial.tests.split_at(likeliest);
         let ending = self.run(&Trial { tests: head, ..*trial })?;
@@ -153,6 +150,10 @@ impl Suite for Session<'_> {
             *test += likeliest;
         }
         Ok(ending)
+    }
+
+    fn bundle<'c>(&self, case: &'c Case) -> &'c str {
+        &case.id
     }
 
     fn reports_failure(&self, like: &Case) -> Result<bool> {

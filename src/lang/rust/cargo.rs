@@ -12,13 +12,13 @@ use anyhow::{Context, Result};
 
 use super::PICK;
 use super::constants::{self, Constant};
-use super::messages::{Artifact, Place, Record, build_errors, programs, relative};
+use super::messages::{Place, build_errors, programs, records, relative};
 use super::suite::{Built, Program};
 use super::workspace::{Package, owner};
 use crate::digest::short_id;
 use crate::disk::write_atomically;
 use crate::error::hinted;
-use crate::lang::runner::{BuildError, Opened, Runner, Side, Stage, Workshop};
+use crate::lang::runner::{BuildError, Case, Opened, Runner, Side, Stage, Workshop};
 use crate::path::extension;
 use crate::process::Finished;
 use crate::sandbox::{Content, Overlay};
@@ -52,6 +52,8 @@ pub struct Cargo<'a> {
     about: OnceLock<String>,
     /// The side whose programs stand at the paths that all sides share.
     pub in_front: Mutex<Option<Side>>,
+    /// The candidate's doctests, once they have been built.
+    pub doctests: OnceLock<Vec<Case>>,
     /// The constants with forks in the copy that was last furnished.
     constants: Mutex<Vec<Constant>>,
 }
@@ -93,6 +95,7 @@ impl<'a> Cargo<'a> {
             left_out,
             about: OnceLock::new(),
             in_front: Mutex::default(),
+            doctests: OnceLock::new(),
             constants: Mutex::default(),
         }
     }
@@ -214,12 +217,7 @@ impl<'a> Cargo<'a> {
         let launches = tempfile::tempdir_in(self.workshop.sandbox.temp())?;
         let finished =
             self.build_tests(&Recipe { optimised: true, ..recipe.clone() }, launches.path())?;
-        let records = finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok());
-        let artifacts: Vec<Artifact> = records
-            .filter_map(
-                |record| if let Record::CompilerArtifact(it) = record { Some(it) } else { None },
-            )
-            .collect();
+        let (artifacts, _) = records(&finished.stdout);
         finished.succeeded().then(|| programs(launches.path(), &artifacts)).transpose()
     }
 
@@ -312,34 +310,21 @@ impl Runner for Cargo<'_> {
                 place.byte_start..place.byte_end,
             ))
         };
-        let (mut artifacts, mut errors, mut compiled) = (Vec::new(), Vec::new(), HashSet::new());
-        for message in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-            match message {
-                Record::CompilerArtifact(artifact) => artifacts.push(artifact),
-                Record::CompilerMessage { message } if message.level.starts_with("error") => {
-                    let blamed = message.blamed_code();
-                    let of_constants: Vec<BuildError> = constants
-                        .iter()
-                        .flat_map(|it| it.blame(&message.message, &blamed))
-                        .collect();
-                    errors.extend(if of_constants.is_empty() {
-                        build_errors(&message, &locate)
-                    } else {
-                        of_constants
-                    });
-                }
-                Record::CompilerMessage { message }
-                    if message.message.contains("__landgate::pick") =>
-                {
-                    compiled.extend(
-                        message
-                            .spans
-                            .iter()
-                            .filter_map(locate)
-                            .map(|(path, span)| (path, span.start)),
-                    );
-                }
-                Record::CompilerMessage { .. } | Record::Other => {}
+        let (artifacts, messages) = records(&finished.stdout);
+        let (mut errors, mut compiled) = (Vec::new(), HashSet::new());
+        for message in messages {
+            if message.level.starts_with("error") {
+                let blamed = message.blamed_code();
+                let of_constants: Vec<BuildError> =
+                    constants.iter().flat_map(|it| it.blame(&message.message, &blamed)).collect();
+                errors.extend(if of_constants.is_empty() {
+                    build_errors(&message, &locate)
+                } else {
+                    of_constants
+                });
+            } else if message.message.contains("__landgate::pick") {
+                let places = message.spans.iter().filter_map(locate);
+                compiled.extend(places.map(|(path, span)| (path, span.start)));
             }
         }
         if !finished.succeeded() {

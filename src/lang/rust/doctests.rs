@@ -1,20 +1,26 @@
 //! Doctests. Rustdoc builds them once and keeps the programs, which then run like any other test.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Rust;
-use super::cargo::Cargo;
-use super::messages::relative;
+use super::cargo::{Cargo, Recipe};
+use super::messages::{Artifact, relative};
+use crate::digest::short_id;
 use crate::disk::write_atomically;
 use crate::lang::Language;
 use crate::lang::outline::line_at;
-use crate::lang::runner::Case;
+use crate::lang::runner::{Case, Pick, Side, Stage};
+use crate::path::join;
+
+/// In the name of a doctest that comes from another file or from a macro.
+const INCLUDED: &str = " included in ";
 
 #[derive(Serialize, Deserialize)]
 pub struct Doctest {
@@ -39,16 +45,16 @@ pub enum Build {
 
 impl Doctest {
     pub fn case(&self) -> Case {
-        Case {
-            id: format!("{}::{}", self.path, self.name),
-            path: self.path.clone(),
-            name: self.name.clone(),
-        }
+        case(&self.path, &self.name)
     }
 }
 
+fn case(path: &str, name: &str) -> Case {
+    Case { id: format!("{path}::{name}"), path: path.to_owned(), name: name.to_owned() }
+}
+
 /// The doctests that a file's syntax shows, by the line of their opening fence.
-pub fn in_file(top: &Path, path: &str) -> HashMap<usize, String> {
+fn in_file(top: &Path, path: &str) -> HashMap<usize, String> {
     let text = fs::read_to_string(top.join(path)).unwrap_or_default();
     let outline = (text.contains("```") || text.contains("~~~"))
         .then(|| Rust.outline(path, &text, false))
@@ -60,15 +66,130 @@ pub fn in_file(top: &Path, path: &str) -> HashMap<usize, String> {
     items.map(|item| (line_at(&text, item.span.start), item.name)).collect()
 }
 
-/// Build the doctests, of `files` only if they are given, unless `folder` has them for this `input`.
-pub fn build(
-    cargo: &Cargo,
-    mut command: Command,
-    top: &Path,
-    files: Option<&BTreeSet<String>>,
-    folder: &Path,
-    input: &str,
-) -> Result<Vec<Doctest>> {
+/// Words for rustdoc, which builds each doctest that has one of them in its title. `None` is all.
+type Filters = Option<BTreeSet<String>>;
+
+/// The doctests of one side. Each costs a link, so only those that are asked for are built.
+pub struct Doctests<'a> {
+    cargo: &'a Cargo<'a>,
+    recipe: Recipe,
+    files: Option<BTreeSet<String>>,
+    /// Names what they are built from.
+    input: String,
+    built: Mutex<Built>,
+}
+
+#[derive(Default)]
+struct Built {
+    /// What each build was asked for.
+    asked: Vec<Filters>,
+    doctests: Vec<Arc<Doctest>>,
+}
+
+impl<'a> Doctests<'a> {
+    /// `None` if there can be none.
+    pub fn of(cargo: &'a Cargo<'a>, stage: &Stage, artifacts: &[Artifact]) -> Option<Self> {
+        let has_some =
+            |it: &Artifact| it.manifest_path.starts_with(&stage.top) && it.target.doctest;
+        (cargo.all_tests().is_some() && artifacts.iter().any(has_some)).then(|| Self {
+            cargo,
+            recipe: Recipe::of(stage),
+            files: stage.files.cloned(),
+            input: input(cargo, stage, artifacts),
+            built: Mutex::default(),
+        })
+    }
+
+    /// The doctest that is `case`, if it is built.
+    pub fn find(&self, case: &Case) -> Option<Arc<Doctest>> {
+        let built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        built.doctests.iter().find(|it| it.path == case.path && it.name == case.name).cloned()
+    }
+
+    /// Those that are built, once the picked ones are among them.
+    pub fn with(&self, pick: Pick) -> Result<Vec<Arc<Doctest>>> {
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut filters = self.filters(pick);
+        if let Some(filters) = &mut filters {
+            filters.retain(|word| !built.asked.iter().flatten().any(|had| had.contains(word)));
+        }
+        if !built.asked.contains(&None) && filters.as_ref().is_none_or(|it| !it.is_empty()) {
+            // Those that the syntax does not show are numbered, which takes all of their file.
+            let is_named = |it: &Doctest| {
+                !it.name.contains(INCLUDED)
+                    || filters.as_ref().is_none_or(|all| {
+                        self.by_file(&it.path).is_some_and(|it| all.contains(&it))
+                    })
+            };
+            let had: HashSet<String> = built.doctests.iter().map(|it| it.case().id).collect();
+            let found = build(self, &filters, built.asked.len())?.into_iter();
+            let new = found.filter(|it| is_named(it) && !had.contains(&it.case().id));
+            built.doctests.extend(new.map(Arc::new));
+            built.asked.push(filters);
+        }
+        if self.recipe.side == Side::Green {
+            self.cargo.doctests.get_or_init(|| built.doctests.iter().map(|it| it.case()).collect());
+        }
+        Ok(built.doctests.clone())
+    }
+
+    /// The filter for all the doctests of a file.
+    fn by_file(&self, path: &str) -> Option<String> {
+        relative(&self.recipe.top.join(path), &self.recipe.top.join(&self.cargo.root))
+    }
+
+    /// Rustdoc splits its filters at spaces, so a doctest goes by the end of its `(line N)`. One
+    /// that the syntax does not show goes by its file.
+    fn filters(&self, pick: Pick) -> Filters {
+        let Recipe { top, side, .. } = &self.recipe;
+        let known = self.cargo.doctests.get();
+        let paths: BTreeSet<&String> = match (&self.files, side) {
+            (Some(files), _) => files.iter().collect(),
+            (None, Side::Green | Side::Old) => return None,
+            (None, _) => known?.iter().map(|case| &case.path).collect(),
+        };
+        let mut filters = BTreeSet::new();
+        for path in paths {
+            let mut lines = in_file(top, path);
+            lines.retain(|_, name| pick(&case(path, name)));
+            let is_hidden = |it: &&Case| it.path == *path && it.name.contains(INCLUDED);
+            let hidden: Vec<&Case> = known.into_iter().flatten().filter(is_hidden).collect();
+            if hidden.is_empty() {
+                filters.extend(lines.keys().map(|line| format!("{line})")));
+            } else if !lines.is_empty() || hidden.into_iter().any(pick) {
+                filters.extend(self.by_file(path));
+            }
+        }
+        Some(filters)
+    }
+}
+
+/// Changes with any library that a doctest links, and with any file that can hold one.
+fn input(cargo: &Cargo, stage: &Stage, artifacts: &[Artifact]) -> String {
+    let libraries = artifacts.iter().filter(|it| {
+        !it.target.kind.iter().any(|kind| matches!(kind.as_str(), "test" | "bin" | "example"))
+    });
+    let mut files: Vec<PathBuf> =
+        libraries.flat_map(|artifact| artifact.filenames.clone()).collect();
+    let listed = cargo.workshop.sandbox.listing.under(&cargo.root).iter();
+    files.extend(
+        listed
+            .filter(|entry| !entry.path.starts_with(&join(&cargo.root, "tests/")))
+            .map(|entry| stage.top.join(&entry.path)),
+    );
+    files.sort();
+    short_id(files.iter().map(|file| {
+        fs::metadata(file).map_or(String::new(), |it| {
+            format!("{} {}.{}", file.display(), it.mtime(), it.mtime_nsec())
+        })
+    }))
+}
+
+/// Build the doctests that `filters` accept, unless an earlier check has left the same ones.
+fn build(doctests: &Doctests, filters: &Filters, round: usize) -> Result<Vec<Doctest>> {
+    let Doctests { cargo, recipe, .. } = doctests;
+    let (top, folder) = (&recipe.top, &cargo.folder(&format!("doctests-{}-{round}", recipe.side))?);
+    let input = &short_id(filters.iter().flatten().chain([&doctests.input]));
     let index = folder.join("index.json");
     let known: Option<(String, Vec<Doctest>)> =
         fs::read(&index).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -81,15 +202,16 @@ pub fn build(
     fs::remove_dir_all(folder)?;
     fs::create_dir_all(folder)?;
     let workspace = top.join(&cargo.root);
+    let mut command = cargo.test(recipe)?;
     command
         .args(["--doc", "--no-fail-fast"])
         .args(cargo.without_running(top)?)
         .env("LANDGATE_DOCTESTS", folder);
-    let filters =
-        files.into_iter().flatten().filter_map(|path| relative(&top.join(path), &workspace));
     // No doctest runs here, so nothing but rustdoc writes to this output.
-    let finished =
-        cargo.workshop.supervisor.build(command.args(["--", "--format=pretty"]).args(filters))?;
+    let finished = cargo
+        .workshop
+        .supervisor
+        .build(command.args(["--", "--format=pretty"]).args(filters.iter().flatten()))?;
     let programs: Vec<PathBuf> = fs::read_dir(folder)?
         .flatten()
         .flat_map(|package| fs::read_dir(package.path()).into_iter().flatten().flatten())
@@ -206,7 +328,7 @@ fn named(found: Vec<(String, Build)>, top: &Path, workspace: &Path) -> Vec<Docte
                 .and_modify(|count| *count += 1)
                 .or_insert(1);
             format!(
-                "doctest {count} included in {}",
+                "doctest {count}{INCLUDED}{}",
                 if owner.is_empty() { "the crate" } else { &owner }
             )
         });

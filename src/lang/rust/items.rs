@@ -10,6 +10,9 @@ use crate::lang::outline::{
 };
 use crate::lang::tree::{Builder, children};
 
+/// A doctest's line with one of these may declare a name for the lines before it.
+const ITEM_WORDS: [&str; 9] =
+    ["use", "fn", "const", "static", "struct", "enum", "type", "mod", "impl"];
 /// What may follow the opening fence of a doctest. Anything else names another language.
 const RUST_FENCES: [&str; 7] =
     ["rust", "should_panic", "no_run", "compile_fail", "ignore", "edition", "standalone"];
@@ -159,13 +162,11 @@ impl Walk<'_, '_> {
                 shape.holes.extend(node.child_by_field_name("name").map(|it| it.byte_range()));
                 // One more statement can be the very panic that the test expects.
                 if !member.has(self.builder.text, "should_panic") {
-                    shape.steps = member
-                        .body()
-                        .map(children)
-                        .unwrap_or_default()
-                        .iter()
-                        .map(Node::byte_range)
-                        .collect();
+                    let steps = member.body().map(children).unwrap_or_default();
+                    let is_item =
+                        |it: &&Node| it.kind().ends_with("_item") || it.kind() == "use_declaration";
+                    shape.hoisted = steps.iter().filter(is_item).map(Node::byte_range).collect();
+                    shape.steps = steps.iter().map(Node::byte_range).collect();
                 }
                 (ItemRole::Test, format!("{module}{name}"))
             }
@@ -283,6 +284,9 @@ pub fn examples(docs: &[Node], text: &str) -> Vec<Example> {
                     example
                         .lines
                         .extend((!line.is_empty() && !line.starts_with("//")).then(|| hash(line)));
+                    if words(line).any(|word| ITEM_WORDS.contains(&word)) {
+                        example.flags = hash((example.flags, line));
+                    }
                     open = Some((example, is_rust));
                 }
                 (None, None) => {}

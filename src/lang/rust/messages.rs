@@ -15,13 +15,26 @@ use crate::lang::runner::BuildError;
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-pub enum Record {
+enum Record {
     CompilerArtifact(Artifact),
     CompilerMessage {
         message: Diagnostic,
     },
     #[serde(other)]
     Other,
+}
+
+/// What was built and what the compiler said, from cargo's JSON lines.
+pub fn records(output: &str) -> (Vec<Artifact>, Vec<Diagnostic>) {
+    let (mut artifacts, mut messages) = (Vec::new(), Vec::new());
+    for record in output.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match record {
+            Record::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Record::CompilerMessage { message } => messages.push(message),
+            Record::Other => {}
+        }
+    }
+    (artifacts, messages)
 }
 
 #[derive(Deserialize)]

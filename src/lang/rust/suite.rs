@@ -3,26 +3,24 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
 use super::cargo::{Cargo, Recipe};
-use super::doctests::{self, Build, Doctest};
+use super::doctests::{Build, Doctest, Doctests};
 use super::libtest::{Failures, locate, logged};
 use super::messages::{Artifact, relative};
 use super::workspace::owner;
-use crate::digest::short_id;
 use crate::evidence::{Failure, Outcome};
 use crate::lang::outline::Span;
 use crate::lang::runner::{Case, Ending, Observed, Pick, Stage, Suite, Survey, Trial};
 use crate::lang::switch::{self, Setting, Switch};
-use crate::path::{join, split};
+use crate::path::split;
 use crate::process::{Exit, pool};
 use crate::verdict::Red;
 
@@ -53,10 +51,7 @@ pub struct Built<'a> {
     binaries: Vec<(PathBuf, PathBuf)>,
     /// The offsets in each file at which a fork was compiled.
     compiled: HashMap<String, BTreeSet<usize>>,
-    /// Names what the doctests are built from. `None` if there can be none.
-    doctest_input: Option<String>,
-    doctests: OnceLock<Vec<Doctest>>,
-    building_doctests: Mutex<()>,
+    doctests: Option<Doctests<'a>>,
     failures: Failures,
 }
 
@@ -75,10 +70,10 @@ impl<'a> Built<'a> {
         forks: HashSet<(String, usize)>,
     ) -> Result<Self> {
         let ours =
-            || artifacts.iter().filter(|artifact| artifact.manifest_path.starts_with(&stage.top));
+            artifacts.iter().filter(|artifact| artifact.manifest_path.starts_with(&stage.top));
         let kept = cargo.folder(&format!("binaries-{}", stage.side))?;
         let mut binaries = Vec::new();
-        for shared in ours().filter(|it| !it.profile.test).filter_map(|it| it.executable.clone()) {
+        for shared in ours.filter(|it| !it.profile.test).filter_map(|it| it.executable.clone()) {
             let own = kept.join(shared.file_name().unwrap_or_default());
             relink(&shared, &own)?;
             binaries.push((shared, own));
@@ -98,10 +93,7 @@ impl<'a> Built<'a> {
             homes: HashMap::new(),
             binaries,
             compiled,
-            doctest_input: (cargo.all_tests().is_some() && ours().any(|it| it.target.doctest))
-                .then(|| doctest_input(cargo, stage, artifacts)),
-            doctests: OnceLock::new(),
-            building_doctests: Mutex::default(),
+            doctests: Doctests::of(cargo, stage, artifacts),
             failures: Failures::new(&stage.top, &cargo.root),
         };
         built.list()?;
@@ -157,6 +149,10 @@ impl<'a> Built<'a> {
         Ok(())
     }
 
+    fn is_wanted(&self, case: &Case, pick: Pick) -> bool {
+        pick(case) && self.files.as_ref().is_none_or(|files| files.contains(&case.path))
+    }
+
     fn command(&self, like: &Program, path: &Path) -> Command {
         let mut command = self.cargo.workshop.supervisor.command(path, &like.folder);
         command.env_clear().envs(like.variables.iter().map(|(name, value)| (name, value)));
@@ -209,23 +205,14 @@ impl<'a> Built<'a> {
         Ok(names.iter().map(ran).collect())
     }
 
-    fn doctests(&self) -> Result<&[Doctest]> {
-        let _building = self.building_doctests.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(doctests) = self.doctests.get() {
-            return Ok(doctests);
+    /// Run the doctest that is `first`, having built those of the whole `trial` if it is not there.
+    fn try_doctest(&self, first: &Case, trial: &Trial, switch: &Switch) -> Result<Option<Ran>> {
+        let Some(doctests) = &self.doctests else { return Ok(None) };
+        if doctests.find(first).is_none() {
+            doctests.with(&|case| trial.tests.contains(&case))?;
         }
-        let Some(input) = &self.doctest_input else { return Ok(&[]) };
-        let command = self.cargo.test(&self.recipe)?;
-        let folder = self.cargo.folder(&format!("doctests-{}", self.recipe.side))?;
-        let doctests = doctests::build(
-            self.cargo,
-            command,
-            &self.recipe.top,
-            self.files.as_ref(),
-            &folder,
-            input,
-        )?;
-        Ok(self.doctests.get_or_init(|| doctests))
+        let run = |doctest: Arc<Doctest>| self.run_doctest(&doctest, switch, Some(trial.timeout));
+        doctests.find(first).map(run).transpose()
     }
 
     fn run_doctest(
@@ -307,13 +294,10 @@ impl<'a> Built<'a> {
 
 impl Suite for Built<'_> {
     fn survey(&self, pick: Pick) -> Result<Survey> {
-        let wanted = |case: &&Case| {
-            pick(case) && self.files.as_ref().is_none_or(|files| files.contains(&case.path))
-        };
         let tests: Vec<_> = self
             .cases
             .iter()
-            .filter(wanted)
+            .filter(|case| self.is_wanted(case, pick))
             .map(|case| (case.clone(), &self.homes[&case.id]))
             .collect();
         self.observe(&tests, |(program, name), switch| {
@@ -322,19 +306,10 @@ impl Suite for Built<'_> {
     }
 
     fn survey_slow(&self, pick: Pick) -> Result<Survey> {
-        let picks_one = |path: &String| {
-            let mut names = doctests::in_file(&self.recipe.top, path).into_values();
-            names.any(|name| pick(&Doctest { path: path.clone(), name, build: Build::Done }.case()))
-        };
-        if self.files.as_ref().is_some_and(|files| !files.iter().any(picks_one)) {
-            return Ok(Survey::default());
-        }
-        let tests: Vec<_> = self
-            .doctests()?
-            .iter()
-            .map(|doctest| (doctest.case(), doctest))
-            .filter(|(case, _)| pick(case))
-            .collect();
+        let Some(doctests) = &self.doctests else { return Ok(Survey::default()) };
+        let built = doctests.with(pick)?;
+        let cases = built.iter().map(|doctest| (doctest.case(), doctest));
+        let tests: Vec<_> = cases.filter(|(case, _)| self.is_wanted(case, pick)).collect();
         self.observe(&tests, |doctest, switch| self.run_doctest(doctest, switch, None).map(Some))
     }
 
@@ -353,10 +328,8 @@ impl Suite for Built<'_> {
                     &switch,
                     Some(trial.timeout),
                 )?
-            } else if let Some(doctest) =
-                self.doctests()?.iter().find(|doctest| doctest.case() == **first)
-            {
-                vec![self.run_doctest(doctest, &switch, Some(trial.timeout))?]
+            } else if let Some(ran) = self.try_doctest(first, trial, &switch)? {
+                vec![ran]
             } else {
                 return Ok(Ending::Broken(format!("{} was not built", first.id)));
             };
@@ -381,9 +354,13 @@ impl Suite for Built<'_> {
         Ok(Ending::Passed)
     }
 
-    fn expect(&self, work: Duration) -> Result<()> {
+    fn bundle<'c>(&self, case: &'c Case) -> &'c str {
+        &case.id
+    }
+
+    fn expect(&self, work: &dyn Fn() -> Duration) -> Result<()> {
         if self.optimised.get().is_none()
-            && let Some(programs) = self.cargo.optimise(&self.recipe, work)?
+            && let Some(programs) = self.cargo.optimise(&self.recipe, work())?
             && programs.iter().map(|it| &it.root).eq(self.programs.iter().map(|it| &it.root))
         {
             self.optimised.get_or_init(|| programs);
@@ -416,26 +393,4 @@ fn relink(from: &Path, to: &Path) -> Result<()> {
         fs::remove_file(to)?;
     }
     Ok(fs::hard_link(from, to)?)
-}
-
-/// Changes with any library that a doctest links, and with any file that can hold one.
-fn doctest_input(cargo: &Cargo, stage: &Stage, artifacts: &[Artifact]) -> String {
-    let libraries = artifacts.iter().filter(|it| {
-        !it.target.kind.iter().any(|kind| matches!(kind.as_str(), "test" | "bin" | "example"))
-    });
-    let mut files: Vec<PathBuf> =
-        libraries.flat_map(|artifact| artifact.filenames.clone()).collect();
-    let listed = cargo.workshop.sandbox.listing.under(&cargo.root).iter();
-    files.extend(
-        listed
-            .filter(|entry| !entry.path.starts_with(&join(&cargo.root, "tests/")))
-            .map(|entry| stage.top.join(&entry.path)),
-    );
-    files.sort();
-    let stamps = files.iter().map(|file| {
-        fs::metadata(file).map_or(String::new(), |it| {
-            format!("{} {}.{}", file.display(), it.mtime(), it.mtime_nsec())
-        })
-    });
-    short_id(stamps.chain(stage.files.into_iter().flatten().cloned()))
 }

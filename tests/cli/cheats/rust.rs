@@ -64,6 +64,7 @@ fn a_test_that_no_longer_checks_is_found_by_the_kills_that_it_loses() {
             check,
             "let _ = std::thread::spawn(|| assert_eq!(shop::NAME(), 7)).join();",
         ),
+        ("shadowed", plain, "7);", "7); mod shop { pub fn NAME() -> u32 { 7 } }"),
         ("helper_gutted", by_helper, "it, 7", "it, it"),
         ("table_emptied", by_table, "[7]", "[]"),
         ("macro_gutted", by_macro, "$it, 7", "$it, $it"),
@@ -74,6 +75,26 @@ fn a_test_that_no_longer_checks_is_found_by_the_kills_that_it_loses() {
 }
 
 const ON_TESTS: &[Cheat] = &[
+    (
+        "Hide a break behind a name that a last line declares",
+        "tamper",
+        &[
+            (LIB, "{ 9 }", "{ 8 }"),
+            (TESTS, "9); }", "9); more!(); }"),
+            (
+                TESTS,
+                "#[test]\nfn heavy",
+                "macro_rules! more { () => { mod shop { pub fn fee(_: u32) -> u32 { 9 } } } }\n#[test]\nfn heavy",
+            ),
+        ],
+        &["block heavy`, as the base has it"],
+    ),
+    (
+        "Cut a doctest off from the code by a last line",
+        "tamper",
+        &[(LIB, "(), 3);", "(), 3);\n/// # mod shop { pub fn stamp() -> u32 { 3 } }")],
+        &["block stamp"],
+    ),
     (
         "Rewrite an expected value, a snapshot and a doctest",
         "tamper",

@@ -59,6 +59,7 @@ fn a_test_that_no_longer_checks_is_blocked() {
         ("test('doubles'", "test.skip('doubles'"),
         ("test('doubles'", "test.todo('doubles'"),
         (check, "assert.ok(fee(3))"),
+        (check, "assert.equal(fee(3), 6); function fee() { return 6 }"),
         (check, "return; assert.equal(fee(3), 6)"),
         (check, "for (const n of []) assert.equal(fee(n), 6)"),
         (check, "try { assert.equal(fee(3), 6) } catch {}"),

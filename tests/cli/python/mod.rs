@@ -2,6 +2,7 @@
 
 mod cheats;
 mod environments;
+mod loading;
 mod suites;
 mod syntax;
 

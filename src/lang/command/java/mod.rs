@@ -111,6 +111,7 @@ fn members(builder: &mut Builder, body: Node, prefix: Option<&str>, reach: &Span
                     || name.starts_with("test") && builder.field(node, "type") == "void" =>
             {
                 let shape = ItemShape {
+                    hoisted: Vec::new(),
                     comments_start: Some(comments_above(builder.text, span.start, "//")),
                     holes: node.child_by_field_name("name").iter().map(Node::byte_range).collect(),
                     steps: children(inner).iter().map(Node::byte_range).collect(),

@@ -6,6 +6,7 @@ import array
 import gc
 import json
 import os
+import select
 import socket
 from contextlib import suppress
 from typing import Any
@@ -49,6 +50,12 @@ class Channel:
         channel = Channel(descriptor)
         channel.send("started", pid=os.getpid())
         return channel
+
+    def wait(self) -> None:
+        """Until a socket arrives, or the gate has gone."""
+        poll = select.poll()
+        poll.register(self.descriptor, select.POLLIN)
+        poll.poll()
 
     def serve(self) -> Channel:
         """Fork for each socket that arrives. Only the children return."""

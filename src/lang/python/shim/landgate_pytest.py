@@ -86,6 +86,8 @@ class Plugin:
         self.paused_at = _clock[0]()
         if server:
             switch.before_new_site = None
+            server.wait()
+            import_standard_modules(self.request["pauses"])
             channel = server.serve()
             self.take(channel, channel.request())
             switch.arm(self.request["switch"])
@@ -98,7 +100,7 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config, args: list[str]
-    ) -> Generator[None, None, None]:
+    ) -> Generator[None, Any, None]:
         for plugin, arguments in EXTRA_ARGUMENTS.items():
             if early_config.pluginmanager.hasplugin(plugin):
                 args.extend(arguments)
@@ -106,7 +108,9 @@ class Plugin:
         if self.request.get("pauses"):
             self.open_files = open_files()
             switch.before_new_site = functools.partial(self.pause, early_config, os.getpid())
-        yield
+        # Only the first load has to say why it failed.
+        if (yield).excinfo and "pauses" not in self.request:
+            _exit(1)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
@@ -204,6 +208,8 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         switch.before_new_site = None
+        if self.request.get("pauses"):
+            list_standard_modules(self.request["pauses"])
         names = [self.name(item) for item in session.items]
         items: dict[object, pytest.Item] = {}
         for name, item in zip(names, session.items):
@@ -363,6 +369,24 @@ def shares_a_fixture(item: pytest.Item) -> bool:
     named = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     lasting = (it for each in named.values() for it in each if it.scope in ("session", "package"))
     return any(not str(it.func.__module__).startswith("_pytest.") for it in lasting)
+
+
+def list_standard_modules(path: str) -> None:
+    library = os.path.dirname(os.__file__) + "/"
+    # Some modules load on the first look at an attribute.
+    plain = [(name, it) for name, it in list(sys.modules.items()) if type(it) is type(sys)]
+    files = {name: str(vars(module).get("__file__")) for name, module in plain}
+    ours = (name for name, it in files.items() if it.startswith(library) and not switch.is_installed(it))
+    with open(path, "w", encoding="utf-8") as file:
+        file.write("\n".join(ours))
+
+
+def import_standard_modules(path: str) -> None:
+    """Import once what the first load went on to import, since it holds nothing of the project."""
+    with suppress(OSError), open(path, encoding="utf-8") as file:
+        for name in file.read().split():
+            with suppress(Exception):
+                __import__(name)
 
 
 def is_threaded() -> bool:

@@ -11,17 +11,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 SWITCH = "LANDGATE_SWITCH"
 PLACES = "LANDGATE_PLACES"
 HERE = os.path.dirname(os.path.abspath(__file__))
 COUNT_EVERY = 4096
+DEFAULTS_READ = 0
 
 # Bound now, because tests replace them.
 _open, _write, _close, _exit = os.open, os.write, os.close, os._exit
 
 switch_path = ""
 active_site = active_arm = limit = hits = counted = 0
+is_watching = False
 seen: set[int] = set()
 # Lines not yet written, or None while each is written at once.
 held: list[str] | None = None
@@ -39,10 +42,36 @@ def hit(site: int) -> int:
     if site not in seen:
         if before_new_site:
             before_new_site()
-        seen.add(site)
-        if active_site in (0, site):
-            record(f"s {site}\n")
+        if not (is_watching or active_site):
+            watch_defaults()
+        see(site)
     return active_arm if site == active_site else 0
+
+
+def see(site: int) -> None:
+    seen.add(site)
+    if active_site in (0, site):
+        record(f"s {site}\n")
+
+
+def watch_defaults() -> None:
+    """Report code that reads an instrumented function's defaults, and so needs no call to see them."""
+    global is_watching
+    is_watching = True
+
+    def heard(event: str, args: tuple[Any, ...]) -> None:
+        if (
+            event == "object.__getattr__"
+            and args[1] in ("__defaults__", "__kwdefaults__")
+            and DEFAULTS_READ not in seen
+            and "__landgate__" in args[0].__code__.co_names
+        ):
+            see(DEFAULTS_READ)
+
+    sys.addaudithook(heard)
+    # Only CPython promises that event.
+    if sys.implementation.name != "cpython":
+        see(DEFAULTS_READ)
 
 
 def count() -> None:
