@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::blame::{give_up_sites, withdraw};
 use super::cuts::Cuts;
+use super::dormant::{Dormitory, MOST_AWAKE};
 use super::instrument::{Instrumented, instrument};
 use super::plan::Plan;
 use crate::change::Role;
@@ -156,18 +157,12 @@ impl Group<'_> {
             let top = self.lay(setup.side, &overlay)?;
             let Setup { side, files, mixed, thorough, .. } = setup;
             let stage = Stage { side, top, files, mixed, thorough, instrumented: &paths };
-            let open = |project: Option<&'a Project>| {
-                let has_files = |it: &&Project| {
-                    files.is_none_or(|files| files.iter().any(|file| is_within(file, &it.root)))
-                };
-                project.filter(has_files).map(|project| project.runner.open(&stage)).transpose()
-            };
-            let together = self.projects.iter().all(|it| it.runner.opens_beside_others());
-            let jobs = if together { self.workshop.jobs } else { 1 };
-            let describe = |_: &_| format!("build\t{side}, {} forks", plan.sites.len());
             let mut suites = Vec::new();
             errors.clear();
-            for opened in trace::timed(|| pool::map(jobs, &projects, |it| open(*it)), describe)? {
+            let describe = |_: &_| {
+                format!("build\t{side}, {} forks", plan.sites.iter().filter(|it| it.usable).count())
+            };
+            for opened in trace::timed(|| self.open_each(&projects, &stage), describe)? {
                 match opened {
                     Some(Opened::Broken(found)) => errors.extend(found),
                     Some(Opened::Ready(suite)) => suites.push(Some(suite)),
@@ -184,6 +179,33 @@ impl Group<'_> {
             }
         }
         Ok(Err(errors))
+    }
+
+    /// Open those of `projects` that hold wanted files, now or when their tests are first needed.
+    fn open_each<'a>(
+        &'a self,
+        projects: &[Option<&'a Project>],
+        stage: &Stage,
+    ) -> Result<Vec<Option<Opened<'a>>>> {
+        let can_wait = |project: &Project| {
+            let mut own = self.workshop.touched.iter().chain(stage.instrumented);
+            project.runner.can_wait()
+                && stage.files.is_none()
+                && !own.any(|path| is_within(path, &project.root))
+        };
+        let waiting = projects.iter().flatten().filter(|it| can_wait(it)).count();
+        let dormitory =
+            (!stage.thorough || waiting > MOST_AWAKE).then(|| Dormitory::new(self, stage));
+        let has_files = |it: &&Project| {
+            stage.files.is_none_or(|files| files.iter().any(|file| is_within(file, &it.root)))
+        };
+        let open = |project: &'a Project| match &dormitory {
+            Some(dormitory) if can_wait(project) => Ok(dormitory.admit(project)),
+            _ => project.runner.open(stage),
+        };
+        let together = self.projects.iter().all(|it| it.runner.opens_beside_others());
+        let jobs = if together { self.workshop.jobs } else { 1 };
+        pool::map(jobs, projects, |project| project.filter(has_files).map(open).transpose())
     }
 
     /// Give builds of their own to the mutants of code that runs at build time.

@@ -109,6 +109,7 @@ impl Found {
             hunks(old_tokens.iter().map(|it| it.value), new.tokens.iter().map(|it| it.value));
         let arrivals = hunks.iter().map(|(_, after)| &new.tokens[after.clone()]);
         let arrived: HashSet<Phrase> = arrivals.flat_map(|added| phrases(added, &arid)).collect();
+        let old_arid = Spans::new(old.into_iter().flat_map(|old| old.outline.arid.iter().cloned()));
         for (before, after) in hunks {
             let (gone, added) = (&old_tokens[before.clone()], &new.tokens[after.clone()]);
             for token in added.iter().filter(|token| !arid.cover(&token.span)) {
@@ -117,12 +118,11 @@ impl Found {
                     .push(token.span.start.min(token.span.end.saturating_sub(1))..token.span.end);
             }
             let Some(old) = old else { continue };
-            if added.iter().all(|token| arid.cover(&token.span)) && !gone.is_empty() {
-                let moved = new.function.is_some()
-                    && has_moved(
-                        &phrases(gone, &Spans::new(old.outline.arid.iter().cloned())),
-                        &arrived,
-                    );
+            if added.iter().all(|token| arid.cover(&token.span))
+                && !gone.iter().all(|token| old_arid.cover(&token.span))
+            {
+                let moved =
+                    new.function.is_some() && has_moved(&phrases(gone, &old_arid), &arrived);
                 self.deletion(old, &before, new, after.start, moved);
             }
             let alike = |(was, is): (&Token, &Token)| {
@@ -140,12 +140,8 @@ impl Found {
     /// Tokens went and nothing but logging came, just before the new token at `at`. If they only
     /// `moved`, they are marked where they now stand.
     fn deletion(&mut self, old: &Stream, gone: &Span, new: &Stream, at: usize, moved: bool) {
-        let arid = Spans::new(old.outline.arid.iter().cloned());
         let tokens = &old.tokens[gone.clone()];
         let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return };
-        if tokens.iter().all(|token| arid.cover(&token.span)) {
-            return;
-        }
         let (text, span) = (&old.source.text, first.span.start..last.span.end);
         let joined = |from: usize, to: usize| !text[from..to.max(from)].contains('\n');
         let follows = gone

@@ -4,6 +4,7 @@ mod bench;
 mod blame;
 mod cuts;
 mod diff;
+mod dormant;
 mod edits;
 mod field;
 mod files;

@@ -15,6 +15,7 @@ const SWAPS: &[(&str, &str, &[&str])] = &[
     ("!==", "comparison", &["==="]),
     ("is", "comparison", &["is not"]),
     ("is not", "comparison", &["is"]),
+    ("in", "comparison", &["not in"]),
     ("not in", "comparison", &["in"]),
     ("and", "logical", &["or"]),
     ("or", "logical", &["and"]),
@@ -58,7 +59,7 @@ pub fn mutations(
         Kind::LoopCondition => ("condition", owned(&[dialect.falsity])),
         Kind::Forced(texts) => ("condition", texts.clone()),
         Kind::Not => ("logical", vec![String::new()]),
-        Kind::Operator => operator(original, dialect),
+        Kind::Operator => operator(original),
         Kind::Number => (
             "literal",
             [1, -1]
@@ -92,7 +93,7 @@ pub fn plain_spots<'l>(line: &'l str, dialect: &Dialect) -> Vec<(usize, &'l str,
             _ if word.bytes().all(|byte| byte.is_ascii_digit()) => Some(Kind::Number),
             // These are as often pipes, ranges or prose.
             "|" | "&" | ".." | "is" | "in" | "--" | "//" | ">>" | "<<" => None,
-            _ => (!operator(word, dialect).1.is_empty()).then_some(Kind::Operator),
+            _ => (!operator(word).1.is_empty()).then_some(Kind::Operator),
         };
         spots.extend(kind.map(|kind| (start, word, kind)));
         quotes += word.matches(['"', '\'']).count();
@@ -101,16 +102,13 @@ pub fn plain_spots<'l>(line: &'l str, dialect: &Dialect) -> Vec<(usize, &'l str,
     spots
 }
 
-fn operator(original: &str, dialect: &Dialect) -> (&'static str, Vec<String>) {
+fn operator(original: &str) -> (&'static str, Vec<String>) {
     let find = |operator: &str, suffix: &str| {
         let (_, family, others) = SWAPS.iter().find(|(from, ..)| *from == operator)?;
         Some((*family, others.iter().map(|other| format!("{other}{suffix}")).collect()))
     };
-    // Only Python can negate `in` in place.
-    let membership = (original == "in" && dialect.truth == "True")
-        .then(|| ("comparison", vec!["not in".to_owned()]));
     let compound = || find(original.strip_suffix('=')?, "=");
-    find(original, "").or(membership).or_else(compound).unwrap_or(("arithmetic", Vec::new()))
+    find(original, "").or_else(compound).unwrap_or(("arithmetic", Vec::new()))
 }
 
 enum Number {

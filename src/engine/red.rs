@@ -66,10 +66,15 @@ impl RedRun<'_> {
         cases: &HashMap<&'c str, &'c Case>,
     ) -> Result<HashMap<&'c str, Outcome>> {
         let mut outcomes = self.observe(bench, cases)?;
+        // No rhythm can have made these red, so one round is enough for them.
+        let unbuilt: HashSet<&str> =
+            bench.pruned.iter().map(|test| test.case.id.as_str()).collect();
         let started = Instant::now();
         for round in 0..3 {
             let is_red = |id: &str| {
-                outcomes[id].failure().is_some() && self.green.outcomes[id] == Outcome::Passed
+                outcomes[id].failure().is_some()
+                    && (round == 0 || !unbuilt.contains(id))
+                    && self.green.outcomes[id] == Outcome::Passed
             };
             let red: HashMap<&str, &Case> =
                 cases.iter().filter(|(id, _)| is_red(id)).map(|(id, case)| (*id, *case)).collect();

@@ -1,18 +1,13 @@
 //! Refs, settings, and commits that lie on no ref.
 
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{Commit, Git, Message, Tree, fields, text};
 use crate::process;
+use crate::process::ask_briefly;
 
 /// Whom a new commit is credited to.
 #[derive(Clone, Copy)]
@@ -175,32 +170,4 @@ impl Git {
 fn by_name(listing: &str) -> BTreeMap<String, Commit> {
     let pairs = listing.lines().filter_map(|line| line.split_once([' ', '\t']));
     pairs.map(|(id, name)| (name.to_owned(), Commit(id.to_owned()))).collect()
-}
-
-/// The output of a program that uses the network, if it succeeds within ten seconds and without a
-/// prompt. Agents let a call through when its hook times out, so a hook must not wait for long.
-pub fn ask_briefly(command: &mut Command) -> Option<String> {
-    command.envs([
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("GCM_INTERACTIVE", "never"),
-        ("GH_PROMPT_DISABLED", "1"),
-        ("SSH_ASKPASS_REQUIRE", "force"),
-        ("SSH_ASKPASS", "false"),
-    ]);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
-    let mut child = command.spawn().ok()?;
-    let (mut pipe, group) = (child.stdout.take()?, Pid::from_child(&child));
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut output = String::new();
-        let whole = pipe.read_to_string(&mut output).is_ok();
-        let succeeded = child.wait().is_ok_and(|status| status.success());
-        // Nobody listens once the time is up.
-        let _ = sender.send((whole && succeeded).then_some(output));
-    });
-    receiver.recv_timeout(Duration::from_secs(10)).unwrap_or_else(|_| {
-        // It may have ended this very moment.
-        let _ = kill_process_group(group, Signal::KILL);
-        None
-    })
 }

@@ -118,6 +118,11 @@ pub trait Runner: Sync {
         false
     }
 
+    /// Whether `open` can be put off or repeated, since it finds no fault in another project's forks.
+    fn can_wait(&self) -> bool {
+        false
+    }
+
     /// Build or load the tests. An error means that the runner itself is missing or broken.
     fn open(&self, stage: &Stage) -> Result<Opened<'_>>;
 }

@@ -7,10 +7,14 @@ mod reaper;
 mod supervise;
 pub mod trace;
 
-use std::io::Write;
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::error::hinted;
 pub use environment::without_values;
@@ -41,6 +45,34 @@ pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
         bail!("`{}` failed ({}): {}", describe(command), output.status, said.trim());
     }
     Ok(output.stdout)
+}
+
+/// The output of a program that uses the network, if it succeeds within ten seconds and without a
+/// prompt. Agents let a call through when its hook times out, so a hook must not wait for long.
+pub fn ask_briefly(command: &mut Command) -> Option<String> {
+    command.envs([
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GCM_INTERACTIVE", "never"),
+        ("GH_PROMPT_DISABLED", "1"),
+        ("SSH_ASKPASS_REQUIRE", "force"),
+        ("SSH_ASKPASS", "false"),
+    ]);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+    let mut child = command.spawn().ok()?;
+    let (mut pipe, group) = (child.stdout.take()?, Pid::from_child(&child));
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut output = String::new();
+        let whole = pipe.read_to_string(&mut output).is_ok();
+        let succeeded = child.wait().is_ok_and(|status| status.success());
+        // Nobody listens once the time is up.
+        let _ = sender.send((whole && succeeded).then_some(output));
+    });
+    receiver.recv_timeout(Duration::from_secs(10)).unwrap_or_else(|_| {
+        // It may have ended this very moment.
+        let _ = kill_process_group(group, Signal::KILL);
+        None
+    })
 }
 
 /// The command as a person would type it.

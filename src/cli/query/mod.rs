@@ -157,7 +157,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         None => String::new(),
         Some(Value::String(text)) => terminal::plain(text),
         Some(value) if args.raw => value.to_string(),
-        Some(value) => format!("{value:#}"),
+        Some(value) => crate::escape::json(value)?.trim_end().to_owned(),
     };
     terminal::print(&format!("{text}\n"))?;
     let refused = answer["decision"].as_str().is_some_and(|it| !AFFIRMATIVE.contains(&it));

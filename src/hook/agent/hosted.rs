@@ -11,8 +11,8 @@ use super::world::{Plan, Tip};
 use super::{UNKNOWN, for_a_person, is_known};
 use crate::error::hinted;
 use crate::git::Commit;
-use crate::git::refs::ask_briefly;
 use crate::hook::landing::short;
+use crate::process::ask_briefly;
 use crate::sign::attestation::repository_path;
 
 impl View {

@@ -154,6 +154,10 @@ impl Runner for NodeRunner<'_> {
         Ok(versions.join(", "))
     }
 
+    fn can_wait(&self) -> bool {
+        true
+    }
+
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {
         let script = self.script(&stage.top);
         let errors = syntax_errors(stage);

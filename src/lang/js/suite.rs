@@ -107,7 +107,7 @@ impl<'a> Session<'a> {
             }
         }
         // These sides have the candidate's tests, and may be asked for some without a survey.
-        if matches!(stage.side, Side::Red | Side::Spare) {
+        if stage.side != Side::Old {
             for file in &mut files {
                 if let Some(known) = locked(&runner.surveyed).get(&file.key()) {
                     file.late = known.late;

@@ -138,6 +138,10 @@ impl Runner for Pytest<'_> {
         true
     }
 
+    fn can_wait(&self) -> bool {
+        true
+    }
+
     fn open(&self, stage: &Stage) -> Result<Opened<'_>> {
         let Workshop { sandbox, policy, .. } = self.workshop;
         let server = self.server(stage)?;

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use anyhow::{Context, Result};
 
 use super::PICK;
 use super::constants::{self, Constant};
-use super::messages::{Place, build_errors, programs, records, relative};
+use super::messages::{Diagnostic, Place, build_errors, programs, records, relative};
 use super::suite::{Built, Program};
 use super::workspace::{Package, owner};
 use crate::digest::short_id;
@@ -54,6 +55,8 @@ pub struct Cargo<'a> {
     pub in_front: Mutex<Option<Side>>,
     /// The candidate's doctests, once they have been built.
     pub doctests: OnceLock<Vec<Case>>,
+    /// How many builds in a row have failed.
+    failures: AtomicUsize,
     /// The constants with forks in the copy that was last furnished.
     constants: Mutex<Vec<Constant>>,
 }
@@ -96,6 +99,7 @@ impl<'a> Cargo<'a> {
             about: OnceLock::new(),
             in_front: Mutex::default(),
             doctests: OnceLock::new(),
+            failures: AtomicUsize::new(0),
             constants: Mutex::default(),
         }
     }
@@ -132,6 +136,10 @@ impl<'a> Cargo<'a> {
 
     /// `cargo test` for one side, as the project has it set up.
     pub fn test(&self, recipe: &Recipe) -> Result<Command> {
+        self.command("test", recipe)
+    }
+
+    fn command(&self, verb: &str, recipe: &Recipe) -> Result<Command> {
         let &Recipe { side, ref top, mixed, forked, optimised } = recipe;
         // Cargo keeps the workspace's artefacts apart for each wrapper, and shares the dependencies'.
         // So no side can ever run another's code, whatever the files' times are.
@@ -150,7 +158,7 @@ impl<'a> Cargo<'a> {
         ))?;
         let mut command = self.workshop.supervisor.command("cargo", &top.join(&self.root));
         command.args([
-            "test",
+            verb,
             "--workspace",
             "--color=never",
             "--jobs",
@@ -223,6 +231,19 @@ impl<'a> Cargo<'a> {
 
     fn build(&self, stage: &Stage, launches: &Path) -> Result<Finished> {
         let recipe = Recipe::of(stage);
+        // `cargo test` stops at the first crate with errors, so each of many would cost a round.
+        if self.failures.load(Ordering::Relaxed) > 1 {
+            let mut command = self.command("build", &recipe)?;
+            let picks_profile =
+                |arg: &String| arg == "-r" || arg == "--release" || arg.starts_with("--profile");
+            let args = &self.workshop.policy.cargo.args;
+            command.args((!args.iter().any(picks_profile)).then_some("--profile=test"));
+            command.args([AS_JSON, "--keep-going"]).args(self.all_tests());
+            let all = self.workshop.supervisor.build(&mut command)?;
+            if records(&all.stdout).1.iter().any(Diagnostic::is_error) {
+                return Ok(all);
+            }
+        }
         let has_examples = self.members.iter().any(|it| {
             it.manifest.contains_key("example")
                 || stage.top.join(&it.folder).join("examples").is_dir()
@@ -303,6 +324,8 @@ impl Runner for Cargo<'_> {
         }
         let launches = tempfile::tempdir_in(self.workshop.sandbox.temp())?;
         let finished = self.build(stage, launches.path())?;
+        let failures = self.failures.load(Ordering::Relaxed) + 1;
+        self.failures.store(if finished.succeeded() { 0 } else { failures }, Ordering::Relaxed);
         let folder = stage.top.join(&self.root);
         let locate = |place: &Place| {
             Some((
@@ -313,7 +336,7 @@ impl Runner for Cargo<'_> {
         let (artifacts, messages) = records(&finished.stdout);
         let (mut errors, mut compiled) = (Vec::new(), HashSet::new());
         for message in messages {
-            if message.level.starts_with("error") {
+            if message.is_error() {
                 let blamed = message.blamed_code();
                 let of_constants: Vec<BuildError> =
                     constants.iter().flat_map(|it| it.blame(&message.message, &blamed)).collect();

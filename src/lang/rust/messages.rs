@@ -61,7 +61,7 @@ pub struct Profile {
 
 #[derive(Deserialize)]
 pub struct Diagnostic {
-    pub level: String,
+    level: String,
     pub message: String,
     pub spans: Vec<Place>,
     children: Vec<Self>,
@@ -87,6 +87,10 @@ struct Excerpt {
 }
 
 impl Diagnostic {
+    pub fn is_error(&self) -> bool {
+        self.level.starts_with("error")
+    }
+
     /// The first line of the code that it points at.
     pub fn blamed_code(&self) -> String {
         let line = self.spans.iter().find(|place| place.is_primary).and_then(|it| it.text.first());

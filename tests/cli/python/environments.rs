@@ -133,6 +133,27 @@ fn a_library_is_judged_by_its_dependants_and_other_projects_do_not_run() {
 }
 
 #[test]
+fn dependants_start_only_when_needed_and_any_number_of_them_can_judge() {
+    let loads = tempfile::NamedTempFile::new().unwrap();
+    let repo = Repo::new(&[
+        ("core/pyproject.toml", "[project]\nname = 'core'\n"),
+        ("core/src/shop/post.py", FEE),
+    ]);
+    let idle = format!("open({:?}, 'a').write('.')\n\ndef test_idle():\n    pass\n", loads.path());
+    for number in 10..22 {
+        let manifest = format!("[project]\nname = 'p{number}'\ndependencies = ['core']\n");
+        repo.write(&format!("p{number}/pyproject.toml"), manifest);
+        let test = if number == 19 { format!("{TEST_FEE}{TEST_LIMIT}") } else { idle.clone() };
+        repo.write(&format!("p{number}/tests/test_post.py"), test);
+    }
+    repo.commit("Add dependants").git(&["branch", "-f", "main"]);
+    repo.edit("core/src/shop/post.py", "> 20", ">= 20").commit("fix: the limit");
+    repo.check(&["--only", "mutation"]).assert_pass();
+    assert_eq!(std::fs::read_to_string(loads.path()).unwrap().len(), 9);
+    assert_proven(&repo.check(&[]));
+}
+
+#[test]
 fn an_interpreter_without_pytest_is_named_with_the_way_out() {
     let repo = shop(&[]);
     repo.sh("python3 -m venv --without-pip .venv");

@@ -68,6 +68,25 @@ fn only_the_members_that_a_change_can_affect_are_built() {
 }
 
 #[test]
+fn errors_in_many_crates_do_not_cost_a_build_each() {
+    let repo = Repo::new(&[("Cargo.toml", "[workspace]\nmembers = [\"c*\"]\nresolver = \"2\"\n")]);
+    for number in 0..7 {
+        repo.write(&format!("c{number}/Cargo.toml"), manifest(&format!("c{number}"), "2021", ""));
+        repo.write(&format!("c{number}/src/lib.rs"), "pub fn old() {}\n");
+    }
+    repo.commit("Add crates").git(&["branch", "-f", "main"]);
+    for number in 0..7 {
+        let more = "pub fn new() -> u8 { 7 }\n#[test]\nfn is_new() { assert_eq!(new(), 7); }\n";
+        repo.write(&format!("c{number}/src/lib.rs"), format!("pub fn old() {{}}\n{more}"));
+    }
+    let trace = tempfile::NamedTempFile::new().unwrap();
+    let mut gate = repo.commit("feat: more").command("landgate");
+    gate.args(["check", "--jobs", "1"]).env("LANDGATE_TRACE", trace.path());
+    assert_eq!(Ran::of(&mut gate, "").code, 0);
+    assert_eq!(std::fs::read_to_string(trace.path()).unwrap().matches("build\tred").count(), 4);
+}
+
+#[test]
 fn code_behind_a_feature_is_named_until_policy_turns_it_on() {
     let source = format!(
         "#[cfg(feature = \"fees\")]\npub mod fees {{\n{LIB}}}\n#[test]\nfn builds() {{\n    assert!(!module_path!().is_empty());\n}}\n"

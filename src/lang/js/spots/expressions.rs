@@ -99,7 +99,12 @@ impl Walk<'_, '_> {
     pub(super) fn operator(&mut self, left: &impl GetSpan, right: &impl GetSpan) {
         let span = self.between(left, right);
         let operands = [self.text(left), self.text(right)];
-        self.spot(operator_kind(&self.builder.text[span.clone()], operands), span);
+        let operator = &self.builder.text[span.clone()];
+        // There is no word for the opposite of `in`.
+        self.spot(
+            if operator == "in" { Kind::Fixed } else { operator_kind(operator, operands) },
+            span,
+        );
     }
 
     pub(super) fn condition(&mut self, test: &Expression, kind: Kind) {
