@@ -5,7 +5,6 @@ import argparse
 import functools
 import json
 import os
-import re
 import statistics
 import subprocess
 import tempfile
@@ -115,9 +114,11 @@ class Repo:
         name, language = f"p{number}", self.language
 
         def repeated(template: str) -> str:
-            values = ({"NUM": n, "STEP": n + 2, "SUM": n + 5} for n in range(functions))
             return "".join(
-                re.sub("NUM|STEP|SUM", lambda word: str(it[word[0]]), template) for it in values
+                template.replace("NUM", str(n))
+                .replace("STEP", str(n + 2))
+                .replace("SUM", str(n + 5))
+                for n in range(functions)
             )
 
         files = language.package | {

@@ -5,8 +5,8 @@
 //! and everything that it says is tried again. If it still disagrees it is set aside.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{OnceLock, PoisonError, RwLock};
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
@@ -17,7 +17,7 @@ use super::ranking::{Ranking, is_slow};
 use crate::evidence::Outcome;
 use crate::lang::runner::{Case, Ending, Pick, Suite, Survey, Trial};
 use crate::lang::switch::Setting;
-use crate::process::{pool, trace};
+use crate::process::{Timeout, pool, trace};
 use crate::sandbox::Sandbox;
 use crate::verdict::Red;
 
@@ -29,7 +29,9 @@ const QUICK: Duration = Duration::from_millis(3);
 const SHORTEST_LEG: Duration = Duration::from_millis(150);
 /// How many tests a glance takes.
 const GLANCE: usize = 8;
-const TIME_FLOOR: Duration = Duration::from_millis(400);
+/// Added to a test's usual time. Waiting gets more, since a busy machine looks the same.
+const TIME_FLOOR: Timeout =
+    Timeout { any: Duration::from_millis(400), busy: Duration::from_millis(100) };
 
 pub struct Field<'a> {
     pub project: usize,
@@ -42,6 +44,9 @@ pub struct Field<'a> {
     ranking: Ranking,
     standing: Vec<Standing>,
     free_hits: u64,
+    /// The most that a test has taken by itself beyond its time in the survey, where an earlier test
+    /// had paid for a shared fixture or a late import.
+    set_up: Mutex<Duration>,
     /// Held for writing by a trial that must run alone.
     floor: RwLock<()>,
 }
@@ -88,6 +93,7 @@ impl<'a> Field<'a> {
             standing: survey.tests.iter().map(|_| Standing::default()).collect(),
             survey,
             free_hits: group.language.dialect().free_hits,
+            set_up: Mutex::default(),
             floor: RwLock::default(),
         }
     }
@@ -159,8 +165,7 @@ impl<'a> Field<'a> {
 
     /// `tests` in parts that are each worth a worker of their own, a few for each of `jobs`.
     pub fn legs(&self, tests: Vec<usize>, jobs: usize) -> Vec<Vec<usize>> {
-        let took = |test: &usize| self.survey.tests[*test].took;
-        let all: Duration = tests.iter().map(took).sum();
+        let all = self.usual(&tests);
         if jobs < 2 || all < 2 * SHORTEST_LEG {
             return vec![tests];
         }
@@ -171,7 +176,7 @@ impl<'a> Field<'a> {
         }
         let (mut legs, mut room): (Vec<Vec<usize>>, _) = (Vec::new(), Duration::ZERO);
         for bundle in bundles.into_values() {
-            let length = bundle.iter().map(took).sum();
+            let length = self.usual(&bundle);
             match legs.last_mut() {
                 Some(leg) if !room.is_zero() => leg.extend(bundle),
                 _ => {
@@ -266,9 +271,8 @@ impl<'a> Field<'a> {
 
     /// Whether `tests` pass with no mutant on.
     fn control(&self, tests: &[usize], fresh: bool) -> Result<bool> {
-        let passes = || -> Result<bool> {
-            Ok(matches!(self.run(self.suite, Setting::default(), tests, fresh, 1)?, Ending::Passed))
-        };
+        let passes =
+            || -> Result<bool> { Ok(matches!(self.run_plain(tests, fresh)?, Ending::Passed)) };
         Ok(passes()? || self.loses_files()? && passes()?)
     }
 
@@ -289,7 +293,7 @@ impl<'a> Field<'a> {
             let mut left: Vec<usize> =
                 tests.iter().copied().filter(|&test| !self.is_suspect(test)).collect();
             while !left.is_empty() {
-                match self.run(self.suite, Setting::default(), &left, false, 1)? {
+                match self.run_plain(&left, false)? {
                     Ending::Failed { test, .. }
                     | Ending::Repeated { test, .. }
                     | Ending::TimedOut { test, .. } => {
@@ -319,32 +323,64 @@ impl<'a> Field<'a> {
             // Hits made while loading are not in the tests' counts.
             limit: if fresh { limit.saturating_mul(100) } else { limit },
         });
-        match self.run(quarry.suite, setting, tests, fresh, round)? {
-            Ending::Broken(_) => self.run(quarry.suite, setting, tests, fresh, round),
+        let allow = |floor: Duration| (self.usual(tests) + floor) * TIME_ALLOWANCE[round];
+        let set_up = *self.set_up.lock().unwrap_or_else(PoisonError::into_inner);
+        let can_switch_off = setting.arm != 0 && round == 0 && !fresh;
+        let trial = Trial {
+            setting,
+            tests: &self.cases(tests),
+            fresh,
+            repeatable: &if can_switch_off { self.repeatable(tests) } else { Vec::new() },
+            timeout: Timeout { any: allow(TIME_FLOOR.any), busy: allow(TIME_FLOOR.busy) }
+                + 2 * set_up,
+        };
+        match self.run(quarry.suite, &trial, tests, round)?.0 {
+            Ending::Broken(_) => Ok(self.run(quarry.suite, &trial, tests, round)?.0),
             ending => Ok(ending),
         }
     }
 
+    /// Run `tests` with no mutant on, with time for whatever another test may have set up for them.
+    fn run_plain(&self, tests: &[usize], fresh: bool) -> Result<Ending> {
+        let slowest = self.survey.tests.iter().map(|test| test.took).max().unwrap_or_default();
+        let timeout = (self.usual(tests) + slowest + TIME_FLOOR.any) * TIME_ALLOWANCE[1];
+        let trial = Trial {
+            setting: Setting::default(),
+            tests: &self.cases(tests),
+            fresh,
+            repeatable: &[],
+            timeout: timeout.into(),
+        };
+        let (ending, took) = self.run(self.suite, &trial, tests, 1)?;
+        if matches!(ending, Ending::Passed) {
+            let mut set_up = self.set_up.lock().unwrap_or_else(PoisonError::into_inner);
+            *set_up = took.saturating_sub(self.usual(tests)).max(*set_up);
+        }
+        Ok(ending)
+    }
+
+    fn cases(&self, tests: &[usize]) -> Vec<&Case> {
+        tests.iter().map(|&test| &self.survey.tests[test].case).collect()
+    }
+
+    fn usual(&self, tests: &[usize]) -> Duration {
+        tests.iter().map(|&test| self.survey.tests[test].took).sum()
+    }
+
+    /// How `trial`, which is of `tests`, ended and how long it took once it had its turn.
     fn run(
         &self,
         suite: &dyn Suite,
-        setting: Setting,
+        trial: &Trial,
         tests: &[usize],
-        fresh: bool,
         round: usize,
-    ) -> Result<Ending> {
-        let cases: Vec<&Case> = tests.iter().map(|&test| &self.survey.tests[test].case).collect();
-        let usual: Duration = tests.iter().map(|&test| self.survey.tests[test].took).sum();
-        let can_switch_off = setting.arm != 0 && round == 0 && !fresh;
-        let repeatable = if can_switch_off { self.repeatable(tests) } else { Vec::new() };
-        let trial = Trial {
-            setting,
-            tests: &cases,
-            fresh,
-            repeatable: &repeatable,
-            timeout: (usual + TIME_FLOOR) * TIME_ALLOWANCE[round],
+    ) -> Result<(Ending, Duration)> {
+        let run = || {
+            let started = Instant::now();
+            let ending =
+                trace::timed(|| suite.trial(trial), |ending| describe(trial, round, ending));
+            Ok((ending?, started.elapsed()))
         };
-        let run = || trace::timed(|| suite.trial(&trial), |ending| describe(&trial, round, ending));
         if tests.iter().any(|&test| self.is_suspect(test)) {
             let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
             if self.lost_files.load(Ordering::Relaxed) {
@@ -372,8 +408,9 @@ impl<'a> Field<'a> {
         quarry.switch.is_some_and(|(site, _)| self.is_at_load(site))
     }
 
+    /// Whether the mutants at `site` must be on while the code loads.
     pub fn is_at_load(&self, site: u32) -> bool {
-        self.survey.at_load.contains(&site)
+        self.survey.at_load.contains(&site) && self.ranking.is_open(site)
     }
 
     fn suspect(&self, test: usize) {

@@ -50,6 +50,11 @@ impl Ranking {
         Self { all, by_site, subjects: subjects(plan, &open), ids }
     }
 
+    /// Whether any test may notice a mutant at `site`.
+    pub fn is_open(&self, site: u32) -> bool {
+        self.subjects.contains_key(&site)
+    }
+
     /// Those of the surveyed `tests` for a mutant at `site`, or anywhere if that is unknown.
     pub fn hunters(&self, tests: &[Observed], site: Option<u32>) -> Vec<usize> {
         let Some(site) = site else { return self.all.clone() };

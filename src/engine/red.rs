@@ -152,7 +152,7 @@ impl RedRun<'_> {
                     tests: &[case],
                     fresh: false,
                     repeatable: &[],
-                    timeout: test.took * 10 + Duration::from_secs(3),
+                    timeout: (test.took * 10 + Duration::from_secs(3)).into(),
                 };
                 let outcome = match bench.suites[field.project]
                     .as_ref()

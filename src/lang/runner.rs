@@ -11,7 +11,7 @@ use super::switch::{Reach, Setting};
 use crate::evidence::{Failure, Outcome};
 use crate::git::Git;
 use crate::policy::Policy;
-use crate::process::Supervisor;
+use crate::process::{Supervisor, Timeout};
 use crate::sandbox::{Content, Overlay, Sandbox};
 
 /// What runners work with.
@@ -240,11 +240,12 @@ pub struct Trial<'a> {
     pub setting: Setting,
     pub tests: &'a [&'a Case],
     /// The mutant must be on while the code loads, so nothing loaded earlier may be reused.
+    /// A mutant among [`Outline::defaults`](super::outline::Outline::defaults) may come without that.
     pub fresh: bool,
     /// The indices of the tests whose failure a runner may confirm on the spot, as `Repeated`.
     pub repeatable: &'a [usize],
     /// For the tests themselves. The runner adds what it needs to start.
-    pub timeout: Duration,
+    pub timeout: Timeout,
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@ pub mod pool;
 mod reaper;
 mod supervise;
 pub mod trace;
+mod watch;
 
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
@@ -20,6 +21,7 @@ use crate::error::hinted;
 pub use environment::without_values;
 pub use reaper::{Group, Reaper};
 pub use supervise::{Exit, Finished, Running, Supervisor};
+pub use watch::{Timeout, Watch};
 
 /// Run a trusted tool to its end, feeding it `input`. A non-zero exit is not an error.
 pub fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {

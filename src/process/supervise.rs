@@ -15,6 +15,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::environment;
 use super::reaper::Group;
+use super::watch::{Timeout, Watch};
 use crate::error::hinted;
 
 /// How much of a test's output is kept, from its end.
@@ -111,7 +112,7 @@ impl Supervisor {
     }
 
     /// Run tests to their end, or until `timeout`.
-    pub fn test(&self, command: &mut Command, timeout: Option<Duration>) -> Result<Finished> {
+    pub fn test(&self, command: &mut Command, timeout: Option<Timeout>) -> Result<Finished> {
         let running = self.start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         self.finish(running, timeout, TEST_OUTPUT)
     }
@@ -162,17 +163,18 @@ impl Supervisor {
     fn finish(
         &self,
         mut running: Running,
-        timeout: Option<Duration>,
+        timeout: Option<Timeout>,
         keep: usize,
     ) -> Result<Finished> {
         let started = Instant::now();
-        let end = timeout.map(|timeout| started + timeout);
+        let watch = timeout.map(|timeout| Watch::new(timeout, running.child.id()));
         let child = &mut running.child;
         let mut streams =
             [Stream::of(child.stdout.take(), keep), Stream::of(child.stderr.take(), keep)];
         let mut pause = Duration::from_micros(50);
         let exit = loop {
-            let left = self.time_left(end)?;
+            let look = watch.as_ref().map(Watch::next_look);
+            let left = self.time_left(look.map(|look| look.unwrap_or(started)))?;
             // A process that it started may hold the pipes open, so their end is not its end.
             if streams.iter().any(|stream| stream.pipe.is_some()) {
                 drain(&mut streams, left.min(Duration::from_millis(20)))?;
@@ -185,7 +187,7 @@ impl Supervisor {
                     .code()
                     .map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code);
             }
-            if left.is_zero() {
+            if look == Some(None) {
                 break Exit::TimedOut;
             }
         };

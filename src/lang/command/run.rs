@@ -120,7 +120,7 @@ impl<'a> Shell<'a> {
         let mut command = self.workshop.supervisor.command("sh", &folder);
         command.args(["-c", &self.settings.command]);
         let usual = self.usual.get().filter(|_| side != Side::Green);
-        let timeout = usual.map(|(took, _)| Duration::from_secs(10) + 5 * *took);
+        let timeout = usual.map(|(took, _)| (Duration::from_secs(10) + 5 * *took).into());
         let finished = self.workshop.supervisor.test(&mut command, timeout)?;
         let files = self.files(top);
         let mut sources = Sources::new(self.workshop.policy, top, &self.root, &files);

@@ -16,7 +16,7 @@ use crate::evidence::{Failure, Outcome};
 use crate::lang::runner::{Case, Ending, Observed, Pick, Side, Survey, Trial};
 use crate::lang::switch::{self, Reach, Setting, Switch};
 use crate::path::{join, split};
-use crate::process::{Exit, Finished};
+use crate::process::{Exit, Finished, Timeout};
 use crate::verdict::Red;
 
 /// What `go test` allows a package. It is kept from outside, since a timer in the process would stop
@@ -107,7 +107,7 @@ impl Binary {
         job: &str,
         numbers: &[usize],
         setting: Option<Setting>,
-        timeout: Duration,
+        timeout: Timeout,
     ) -> Result<Run> {
         let temp = copy.workshop.sandbox.temp();
         let switch = Switch::new(temp, setting.unwrap_or_default())?;
@@ -131,7 +131,7 @@ impl Binary {
         Ok(Run { finished, report, switch })
     }
 
-    fn cases(&self, copy: &Copy, timeout: Duration) -> Result<&Result<Vec<Case>, Failure>> {
+    fn cases(&self, copy: &Copy, timeout: Timeout) -> Result<&Result<Vec<Case>, Failure>> {
         if let Some(known) = self.cases.get() {
             return Ok(known);
         }
@@ -157,7 +157,7 @@ impl Binary {
                 name: String::new(),
             })
         };
-        let cases = match self.cases(copy, PACKAGE_TIMEOUT)? {
+        let cases = match self.cases(copy, PACKAGE_TIMEOUT.into())? {
             Ok(cases) => cases,
             Err(failure) => {
                 survey.tests = unreached(files(), &Outcome::Failed(failure.clone()));
@@ -171,7 +171,7 @@ impl Binary {
         let mut took = Duration::ZERO;
         // A panic ends the process, so the tests after it get another.
         while !left.is_empty() {
-            let run = self.run(copy, "run", &left, None, PACKAGE_TIMEOUT)?;
+            let run = self.run(copy, "run", &left, None, PACKAGE_TIMEOUT.into())?;
             let in_tests: Duration = run.results().map(|(.., took)| took).sum();
             self.start_up.get_or_init(|| run.finished.took.saturating_sub(in_tests));
             took += run.finished.took;
@@ -215,7 +215,7 @@ impl Binary {
     fn find_shared(&self, copy: &Copy, cases: &[Case], survey: &mut Survey) -> Result<()> {
         let mut numbers: Vec<usize> = (1..=cases.len()).rev().collect();
         // Tests that need their usual order may hang without it.
-        let run = self.run(copy, "run", &numbers, None, 3 * QUICK)?;
+        let run = self.run(copy, "run", &numbers, None, (3 * QUICK).into())?;
         let mut again = Survey::default();
         observe(cases, &run, &mut numbers, &mut again)?;
         for second in again.tests.iter().filter(|test| test.outcome == Outcome::Passed) {
@@ -275,9 +275,10 @@ impl Binary {
     }
 
     pub fn reports_failure(&self, copy: &Copy, like: &Case) -> Result<bool> {
-        let cases = self.cases(copy, PACKAGE_TIMEOUT)?.as_deref().unwrap_or_default();
+        let cases = self.cases(copy, PACKAGE_TIMEOUT.into())?.as_deref().unwrap_or_default();
         let Some(number) = number_of(cases, like) else { return Ok(false) };
-        let run = self.run(copy, "plant", &[number], Some(Setting::default()), PACKAGE_TIMEOUT)?;
+        let run =
+            self.run(copy, "plant", &[number], Some(Setting::default()), PACKAGE_TIMEOUT.into())?;
         Ok(run.results().any(|(_, outcome, _)| outcome == "failed") && !run.finished.succeeded())
     }
 }

@@ -21,7 +21,7 @@ use super::worker::{End, Worker};
 use super::{node_test, regex};
 use crate::lang::runner::{Stage, Workshop};
 use crate::lang::switch::{Reach, Setting, Switch};
-use crate::process::Exit;
+use crate::process::{Exit, Timeout};
 
 /// Where the shims lie, from a project's folder. From there they find the project's runner.
 const SHIM_FOLDER: &str = "node_modules/.landgate";
@@ -61,7 +61,7 @@ pub struct Order<'a> {
     pub skip: Vec<&'a str>,
     /// Tests after whose failure no other need run.
     pub decisive: Vec<&'a str>,
-    pub timeout: Option<Duration>,
+    pub timeout: Option<Timeout>,
     /// How long a decisive test may wait with nothing left to wake it. Zero is no limit.
     pub patience: Duration,
     /// Whether ts-jest must build the whole program, even if no file is yet known to need that.

@@ -161,7 +161,7 @@ impl<'a> Attempt<'a> {
             skip: skipped.map(|test| test.name.as_str()).collect(),
             decisive: asked.iter().map(|(_, name)| *name).collect(),
             timeout: Some(self.trial.timeout + 3 * self.known.took + GRACE),
-            patience: if setting.site == 0 { Duration::ZERO } else { self.trial.timeout / 8 },
+            patience: if setting.site == 0 { Duration::ZERO } else { self.trial.timeout.any / 8 },
             ..self.file.order()
         }
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::host::Host;
 use crate::process::line::{Heard, Line};
-use crate::process::{Running, Supervisor};
+use crate::process::{Running, Supervisor, Timeout, Watch};
 
 /// How often a process is asked whether it has ended. One that it started may keep its socket open.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -57,7 +57,7 @@ impl Worker {
     /// Start a worker for `node:test`, and wait for the file that `command` names.
     pub fn start(
         mut command: Command,
-        timeout: Option<Duration>,
+        timeout: Option<Timeout>,
         supervisor: &Supervisor,
     ) -> Result<End> {
         let (ours, theirs) = UnixStream::pair()?;
@@ -70,7 +70,7 @@ impl Worker {
     pub fn run(
         self,
         order: &Value,
-        timeout: Option<Duration>,
+        timeout: Option<Timeout>,
         supervisor: &Supervisor,
     ) -> Result<End> {
         // If the process is gone, the wait finds that out.
@@ -78,8 +78,12 @@ impl Worker {
         self.wait(timeout, supervisor)
     }
 
-    fn wait(mut self, timeout: Option<Duration>, supervisor: &Supervisor) -> Result<End> {
-        let end = timeout.map(|timeout| Instant::now() + timeout);
+    fn wait(mut self, timeout: Option<Timeout>, supervisor: &Supervisor) -> Result<End> {
+        let process = match &self.process {
+            Process::Hosted(_, pid) => *pid,
+            Process::Own(running) => Some(running.child.id()),
+        };
+        let watch = timeout.zip(process).map(|(timeout, pid)| Watch::from_now(timeout, pid));
         let failed = || "the process ended with a failure".to_owned();
         loop {
             let glance = Instant::now() + GLANCE;
@@ -104,7 +108,7 @@ impl Worker {
                     }
                 }
             }
-            if supervisor.time_left(end)?.is_zero() {
+            if watch.as_ref().is_some_and(|watch| watch.next_look().is_none()) {
                 return Ok(End::timed_out());
             }
         }

@@ -1,6 +1,7 @@
 //! Python, under pytest.
 
 mod arid;
+mod defaults;
 mod docstrings;
 mod failure;
 mod items;
@@ -22,6 +23,9 @@ use super::{Dialect, Fork, Language, Part};
 use crate::path::{extension, split};
 
 pub struct Python;
+
+/// The built-in function that forks ask for their arm.
+const SWITCH: &str = "__landgate__";
 
 const DIALECT: Dialect = Dialect {
     name: "python",
@@ -99,7 +103,7 @@ impl Language for Python {
 
     fn fork(&self, fork: &Fork) -> String {
         let Fork { site, indent, original, .. } = fork;
-        let on = format!("__landgate__({site})");
+        let on = format!("{SWITCH}({site})");
         let arms = fork.arms.iter();
         match fork.form {
             // A sample, or a search for lost kills, can leave a fork with no arm.

@@ -22,7 +22,8 @@ use crate::lang::runner::{Opened, Runner, Side, Stage, Workshop};
 use crate::process::Running;
 use crate::sandbox::Overlay;
 
-const SHIMS: [(&str, &str); 4] = [
+const SHIMS: [(&str, &str); 5] = [
+    ("landgate_defaults.py", include_str!("shim/landgate_defaults.py")),
     ("landgate_channel.py", include_str!("shim/landgate_channel.py")),
     ("landgate_lenient.py", include_str!("shim/landgate_lenient.py")),
     ("sitecustomize.py", include_str!("shim/sitecustomize.py")),

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 
 use crate::process::line::{Heard, Line};
-use crate::process::{Group, Supervisor};
+use crate::process::{Group, Supervisor, Timeout, Watch};
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -32,6 +32,8 @@ pub enum Event {
         reached: bool,
         off: String,
     },
+    /// The function whose default was to change is not there.
+    Unfound,
     Exited {
         status: i32,
     },
@@ -90,13 +92,14 @@ pub struct Frame {
 /// A process of the shim.
 pub struct Channel {
     line: Line,
+    process: u32,
     /// Ends with the channel.
     group: Option<Group>,
 }
 
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
-        Self { line: Line::new(socket), group: None }
+        Self { line: Line::new(socket), process: 0, group: None }
     }
 
     /// Have this process fork, and give the child `request`.
@@ -118,8 +121,23 @@ impl Channel {
         let Event::Started { pid } = child.next(None, supervisor)? else {
             bail!("pytest could not fork")
         };
-        child.group = Some(Group::adopt(pid)?);
+        (child.process, child.group) = (pid, Some(Group::adopt(pid)?));
         Ok(child)
+    }
+
+    /// Begin `timeout` for this process.
+    pub fn watch(&self, timeout: Timeout) -> Watch {
+        Watch::from_now(timeout, self.process)
+    }
+
+    pub fn next_within(&mut self, watch: &Watch, supervisor: &Supervisor) -> Result<Event> {
+        while let Some(look) = watch.next_look() {
+            match self.next(Some(look), supervisor)? {
+                Event::TimedOut => {}
+                event => return Ok(event),
+            }
+        }
+        Ok(Event::TimedOut)
     }
 
     pub fn next(&mut self, end: Option<Instant>, supervisor: &Supervisor) -> Result<Event> {

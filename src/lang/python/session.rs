@@ -3,7 +3,8 @@
 //! A mutant that must be on while the code loads cannot use that process. So loading leaves paused
 //! copies of itself behind, and such a mutant goes on from the last one that had not yet reached it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use super::defaults;
 use super::failure::{crash, failure};
 use super::pytest::{Server, read_log};
 use super::server::{Channel, Collected, Collection, Event};
@@ -31,6 +33,9 @@ pub struct Session<'a> {
     /// The latest loads, which the confirmation of a kill uses again.
     recent: Mutex<VecDeque<Arc<Loaded>>>,
     pub at_load: BTreeSet<u32>,
+    top: PathBuf,
+    instrumented: Vec<String>,
+    defaults: OnceLock<HashMap<u32, defaults::Fork>>,
     pub start_up: Duration,
     pub side: Side,
     /// Whether the suite has to run as its own command runs it: in one process, in order.
@@ -124,9 +129,16 @@ impl<'a> Session<'a> {
             pauses,
             recent: Mutex::default(),
             at_load: switch.reach()?.sites,
+            top: stage.top.clone(),
+            instrumented: stage.instrumented.to_vec(),
+            defaults: OnceLock::new(),
             start_up: started.elapsed(),
             log,
         })))
+    }
+
+    pub fn default_at(&self, site: u32) -> Option<&defaults::Fork> {
+        self.defaults.get_or_init(|| defaults::find(&self.top, &self.instrumented)).get(&site)
     }
 
     /// Have `parent` load `tests` with `setting` on.

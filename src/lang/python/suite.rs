@@ -25,19 +25,25 @@ const LIKELIEST: usize = 8;
 impl Session<'_> {
     /// The ending of a trial's tests, as if it had no others.
     fn run(&self, trial: &Trial) -> Result<Ending> {
+        let site = trial.setting.site;
         let loads = trial.fresh || self.collection.threaded;
-        let end = Some(Instant::now() + trial.timeout + self.start_up * 5 * u32::from(loads));
+        let default = (!loads && trial.setting.arm != 0 && self.at_load.contains(&site))
+            .then(|| self.default_at(site));
+        if matches!(default, Some(None)) {
+            return self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
+        }
+        let end = Some(Instant::now() + trial.timeout.any + self.start_up * 5);
         let repeatable: Vec<&String> =
             trial.repeatable.iter().map(|&it| &trial.tests[it].id).collect();
-        let job = json!({ "kind": "trial", "repeatable": repeatable });
+        let job = json!({ "kind": "trial", "repeatable": repeatable, "default": default });
         let mut job = match self.start(job, trial.tests, trial.setting, trial.fresh, end)? {
             Ok(job) => job,
             Err(ending) => return Ok(ending),
         };
-        let (mut done, mut failed) = (0, None);
+        let (mut done, mut failed, watch) = (0, None, job.channel.watch(trial.timeout));
         loop {
             let test = job.running.get(done).or(job.running.last()).copied().unwrap_or(0);
-            let event = job.channel.next(end, self.workshop.supervisor)?;
+            let event = job.channel.next_within(&watch, self.workshop.supervisor)?;
             let reached = || Ok::<_, anyhow::Error>(job.reached_at_load || job.switch.reached()?);
             match (event, failed.take()) {
                 (Event::Result { raised: Some(raised), .. }, _) => failed = Some(failure(&raised)),
@@ -49,6 +55,9 @@ impl Session<'_> {
                 }
                 (Event::TimedOut, None) => {
                     return Ok(Ending::TimedOut { test, reached: reached()? });
+                }
+                (Event::Unfound, _) => {
+                    return self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
                 }
                 (Event::End, None) => return Ok(Ending::Passed),
                 (_, failure) => {

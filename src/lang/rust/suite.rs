@@ -21,7 +21,7 @@ use crate::lang::outline::Span;
 use crate::lang::runner::{Case, Ending, Observed, Pick, Stage, Suite, Survey, Trial};
 use crate::lang::switch::{self, Setting, Switch};
 use crate::path::split;
-use crate::process::{Exit, pool};
+use crate::process::{Exit, Timeout, pool};
 use crate::verdict::Red;
 
 /// The harness cannot stop at a failure, so a trial's tests run in batches that double up to this.
@@ -174,7 +174,7 @@ impl<'a> Built<'a> {
         program: &Program,
         names: &[&str],
         switch: &Switch,
-        timeout: Option<Duration>,
+        timeout: Option<Timeout>,
     ) -> Result<Vec<Ran>> {
         let workshop = self.cargo.workshop;
         let log = NamedTempFile::new_in(workshop.sandbox.temp())?;
@@ -219,7 +219,7 @@ impl<'a> Built<'a> {
         &self,
         doctest: &Doctest,
         switch: &Switch,
-        timeout: Option<Duration>,
+        timeout: Option<Timeout>,
     ) -> Result<Ran> {
         let failed = |kind, output: &str| {
             Ok(Ran::Finished(Outcome::Failed(Failure {

@@ -35,6 +35,11 @@ fn a_mutant_that_hangs_and_floods_its_output_is_killed() {
 }
 
 #[test]
+fn a_mutant_that_computes_without_end_outside_the_source_is_killed() {
+    assert_all_killed(&harmful("while True: pass"));
+}
+
+#[test]
 fn a_mutant_that_eats_memory_is_stopped_at_the_cap() {
     let eat = "all = [bytearray(50 << 20) for _ in range(20)]; return";
     assert_all_killed(&harmful(eat));

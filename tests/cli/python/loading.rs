@@ -79,3 +79,59 @@ def test_limit(row):
         assert_eq!(mutants(&verdict)[0]["killed_by"], "tests/test_rate.py::test_limit[17]");
     }
 }
+
+#[test]
+fn a_default_changes_without_a_new_load_wherever_it_stands() {
+    let source = "import contextlib
+
+def rate(weight, /, step=2, *rest, rush=False):
+    return (weight, step, rush)
+
+class Van:
+    @staticmethod
+    @contextlib.contextmanager
+    def load(size: int = 3, door='back'):
+        yield (size, door)
+";
+    let loads = tempfile::NamedTempFile::new().unwrap();
+    let test = format!(
+        "from shop.rate import Van, rate
+open({:?}, 'a').write('.')
+
+def test_rate():
+    assert rate(1) == (1, 2, False)
+
+def test_van():
+    with Van.load() as loaded:
+        assert loaded[0] == 3
+",
+        loads.path()
+    );
+    let repo = shop(&[]);
+    repo.write("shop/rate.py", source).write("tests/test_rate.py", test).commit("add a rate");
+    let verdict = repo.check(&["--only", "mutation"]);
+    let alive = mutants(&verdict).iter().filter(|it| it["status"] != "killed");
+    assert_eq!(alive.map(|it| it["original"].as_str().unwrap()).collect::<Vec<_>>(), ["'back'"]);
+    assert_eq!(std::fs::read_to_string(loads.path()).unwrap(), ".");
+}
+
+#[test]
+fn a_test_that_an_earlier_one_set_up_for_has_time_to_run_alone() {
+    let tests = "import time, pytest
+from shop.limit import limit
+
+@pytest.fixture(scope='module')
+def table():
+    time.sleep(6.5)
+
+def test_first(table):
+    pass
+
+def test_limit(table):
+    assert limit()
+";
+    let repo = shop(&[]);
+    repo.write("shop/limit.py", "def limit():\n    return 20\n");
+    let verdict = repo.write("tests/test_limit.py", tests).check(&["--only", "mutation"]);
+    assert_eq!(mutants(&verdict)[0]["killed_by"], "tests/test_limit.py::test_limit");
+}

@@ -26,6 +26,7 @@ from typing import Any, NoReturn
 import pytest
 import sitecustomize as switch
 from landgate_channel import Channel
+from landgate_defaults import evaluate_again, instrumented_functions
 from landgate_lenient import ForgivenDeprecations, load_what_can_load
 
 TEMP = tempfile.gettempdir()
@@ -65,6 +66,8 @@ class Plugin:
         self.explain = True
         self.paused_at = 0.0
         self.open_files: object = None
+        self.functions: list[FunctionType] = []
+        self.default: dict[str, Any] | None = None
 
     def take(self, channel: Channel, request: dict[str, Any]) -> None:
         self.channel, self.request = channel, request
@@ -210,6 +213,7 @@ class Plugin:
         switch.before_new_site = None
         if self.request.get("pauses"):
             list_standard_modules(self.request["pauses"])
+            self.functions = instrumented_functions()
         names = [self.name(item) for item in session.items]
         items: dict[object, pytest.Item] = {}
         for name, item in zip(names, session.items):
@@ -239,6 +243,10 @@ class Plugin:
             switch.arm(job["switch"])
             capture_apart(session.config)
         chosen = [items[test] for test in job["tests"] if test in items]
+        self.default = job.get("default")
+        if not self.follow_the_switch():
+            self.channel.send("unfound")
+            _exit(0)
         if job["kind"] == "plant":
             self.plant(chosen[0])
         else:
@@ -249,6 +257,10 @@ class Plugin:
                 self.trial(chosen, {items.get(test) for test in job["repeatable"]})
             self.end(session)
         return True
+
+    def follow_the_switch(self) -> bool:
+        """A default was made while loading, when no mutant was on."""
+        return self.default is None or evaluate_again(self.functions, self.default)
 
     def end(self, session: pytest.Session) -> NoReturn:
         with suppress(Exception):
@@ -307,9 +319,11 @@ class Plugin:
         """Run a failed test again with the mutant on, and then with it off."""
         switch.seen.clear()
         switch.hits = 0
+        self.follow_the_switch()
         on = self.run(item, after)["outcome"]
         reached = switch.active_site in switch.seen
         switch.active_arm = switch.hits = 0
+        self.follow_the_switch()
         off = self.run(item, None)["outcome"]
         self.channel.send("again", on=on, reached=reached, off=off)
 
@@ -376,7 +390,9 @@ def list_standard_modules(path: str) -> None:
     # Some modules load on the first look at an attribute.
     plain = [(name, it) for name, it in list(sys.modules.items()) if type(it) is type(sys)]
     files = {name: str(vars(module).get("__file__")) for name, module in plain}
-    ours = (name for name, it in files.items() if it.startswith(library) and not switch.is_installed(it))
+    ours = (
+        name for name, it in files.items() if it.startswith(library) and not switch.is_installed(it)
+    )
     with open(path, "w", encoding="utf-8") as file:
         file.write("\n".join(ours))
 
