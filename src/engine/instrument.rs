@@ -7,6 +7,7 @@ use super::files::Source;
 use super::plan::{Plan, number};
 use crate::lang::Fork;
 use crate::lang::outline::{Span, contains, indent_at};
+use crate::verdict::MutantStatus;
 
 /// A file with its forks, and where each of them came to stand.
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Instrumented {
 /// The instrumented files of a plan, by path.
 pub fn instrument(plan: &Plan) -> BTreeMap<String, Instrumented> {
     let mut arms: HashMap<usize, Vec<usize>> = HashMap::new();
-    for (index, planned) in plan.mutants.iter().enumerate().filter(|(_, planned)| planned.is_open())
+    for (index, planned) in plan.mutants.iter().enumerate().filter(|(_, it)| it.mutant.status != MutantStatus::Unviable)
     {
         if let Some(site) = planned.site {
             arms.entry(site).or_default().push(index);

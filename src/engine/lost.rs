@@ -43,6 +43,9 @@ struct Reached {
     words: HashSet<String>,
 }
 
+/// By a mutant's id, the test of the base that kills it.
+type Killers = HashMap<String, String>;
+
 impl<'a> LostKills<'a> {
     /// `killed` are the ids of mutants that the candidate's tests are already known to kill.
     pub fn find(&self, killed: &HashSet<String>) -> Result<Vec<Weakened>> {
@@ -52,88 +55,124 @@ impl<'a> LostKills<'a> {
         let files: BTreeSet<String> = self.altered.iter().map(|case| case.path.clone()).collect();
         let old =
             Setup { files: Some(&files), thorough: false, ..Setup::new(Side::Old, self.overlay) };
-        let sources = self.sources()?;
-        let under_old_tests: Vec<Arc<Source>> =
-            sources.iter().map(|source| self.on_old_side(source)).collect();
-        let reached = self.reached(old, &under_old_tests, &is_altered)?;
-
-        let mut now = reached.plan(&sources);
-        now.sample(MAX_OWN_BUILDS, |planned| planned.site.is_none());
-        now.sample(self.group.workshop.policy.limits.max_mutants.min(MAX_MUTANTS), |_| true);
-        now.mutants.retain(|planned| !killed.contains(&planned.mutant.id));
-        let mut before = reached.plan(&under_old_tests);
-        let sampled = ids_of(&now, |_| true);
-        before.retain(|planned| sampled.contains(&planned.mutant.id));
+        let (mut before, mut now) = self.plans(old, &is_altered, killed)?;
         if before.mutants.is_empty() {
             return Ok(Vec::new());
         }
-        let old_bench = self.open(old, &mut before)?;
-        let survey = |part| self.survey(part, &is_altered, &|_| true, &before);
-        let old_fields: Vec<Field> = old_bench.parts().map(survey).collect::<Result<_>>()?;
-        let is_met = |site| old_fields.iter().any(|it| !it.hunters(Some(number(site))).is_empty());
+        let bench = self.open(old, &mut before)?;
+        let survey = |part| self.survey(part, &is_altered, &is_altered, &before);
+        let fields: Vec<Field> = bench.parts().map(survey).collect::<Result<_>>()?;
+        let is_met = |site| fields.iter().any(|it| !it.hunters(Some(number(site))).is_empty());
         let at_stake = ids_of(&before, |it| is_alive(it) && it.site.is_none_or(is_met));
         now.retain(|planned| at_stake.contains(&planned.mutant.id));
-        if now.mutants.is_empty() {
-            return Ok(Vec::new());
-        }
 
-        // Most edits keep their kills, and a mutant that the edited test still kills needs no more.
-        let nothing = Overlay::new();
-        let spare = Setup { thorough: false, ..Setup::new(Side::Spare, &nothing) };
-        let bench = self.open(spare, &mut now)?;
-        let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
-        let (mut fields, all) = (Vec::new(), hunt::batches(&now, |_| true));
-        let mut unsurveyed = self.holding(&bench, &is_heir);
-        // Slow tests cost a build, which waits until the base's tests have killed something.
-        for part in unsurveyed.extract_if(.., |(_, _, slow)| !*slow) {
-            fields.push(self.survey(part, &is_heir, &is_altered, &now)?);
-        }
-        for field in &fields {
-            hunt::hunt(self.group, field, &mut now, &all, Effort::Glance)?;
-        }
-
-        let alive = ids_of(&now, is_alive);
-        let batches = hunt::batches(&before, |planned| alive.contains(&planned.mutant.id));
-        for field in &old_fields {
-            hunt::hunt(self.group, field, &mut before, &batches, Effort::Full)?;
-        }
-        self.hunt_by_building(old, &old_fields, &mut before, &batches)?;
-        let killers: HashMap<&String, &String> = (before.mutants.iter().map(|it| &it.mutant))
-            .filter_map(|mutant| Some((&mutant.id, mutant.killed_by.as_ref()?)))
-            .collect();
-
-        let batches = hunt::batches(&now, |planned| killers.contains_key(&planned.mutant.id));
-        for field in &fields {
-            hunt::hunt(self.group, field, &mut now, &batches, Effort::Full)?;
-        }
-        // A test that was moved or merged is in a changed file, so the others may not have to run.
-        let is_near =
-            |case: &Case| !is_heir(case) && self.group.workshop.touched.contains(&case.path);
-        let is_far = |case: &Case| !is_heir(case) && !is_near(case);
-        let rest: [(Vec<Part>, Pick); 3] = [
-            (unsurveyed, &is_heir),
-            (self.holding(&bench, &is_near), &is_near),
-            (self.holding(&bench, &is_far), &is_far),
-        ];
-        for (part, pick) in
-            rest.iter().flat_map(|(parts, pick)| parts.iter().map(move |it| (*it, *pick)))
-        {
-            let mut left = batches.iter().flatten().map(|&index| &now.mutants[index]);
-            if left.any(|planned| is_alive(planned) && planned.site.is_some()) {
-                let field = self.survey(part, pick, &is_altered, &now)?;
-                hunt::hunt(self.group, &field, &mut now, &batches, Effort::Full)?;
+        let try_on_old = |now: &Plan| {
+            let alive = ids_of(now, is_alive);
+            let batches = hunt::batches(&before, |planned| alive.contains(&planned.mutant.id));
+            for field in &fields {
+                hunt::hunt(self.group, field, &mut before, &batches, Effort::Full)?;
             }
-        }
-        self.hunt_by_building(spare, &self.green.fields, &mut now, &batches)?;
+            self.hunt_by_building(old, &fields, &mut before, &batches)?;
+            let mutants = before.mutants.into_iter().map(|planned| planned.mutant);
+            Ok(mutants.filter_map(|mutant| Some((mutant.id, mutant.killed_by?))).collect())
+        };
+        let killers = self.hunt_on_candidate(&mut now, &is_altered, try_on_old)?;
         Ok(self.describe(&now, &killers))
     }
 
+    /// The mutants of the code that the altered tests reach, for the old side and for the candidate.
+    fn plans(&self, old: Setup, is_altered: Pick, killed: &HashSet<String>) -> Result<(Plan, Plan)> {
+        let sources = self.sources()?;
+        let under_old_tests: Vec<Arc<Source>> =
+            sources.iter().map(|source| self.on_old_side(source)).collect();
+        let reached = self.reached(old, &under_old_tests, is_altered)?;
+        let (mut before, mut now) = (reached.plan(&under_old_tests), reached.plan(&sources));
+        now.sample(MAX_OWN_BUILDS, |planned| planned.site.is_none());
+        now.sample(self.group.workshop.policy.limits.max_mutants.min(MAX_MUTANTS), |_| true);
+        let sampled = ids_of(&now, |planned| !killed.contains(&planned.mutant.id));
+        before.retain(|planned| sampled.contains(&planned.mutant.id));
+        self.group.drop_unswitchable(&mut now);
+        Ok((before, now))
+    }
+
+    /// Leave in `now` the mutants that the base's tests kill, and try all the candidate's on them.
+    /// Most edits keep their kills, so the changed tests have a glance before `try_on_old`.
+    fn hunt_on_candidate(
+        &self,
+        now: &mut Plan,
+        is_altered: Pick,
+        try_on_old: impl FnOnce(&Plan) -> Result<Killers>,
+    ) -> Result<Killers> {
+        let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
+        // A test that was moved or merged is in a changed file, so the others may not have to load.
+        let is_near = |case: &Case| is_heir(case) || self.group.workshop.touched.contains(&case.path);
+        let near = self.green.tests().map(|test| &test.case).filter(|case| is_near(case));
+        let files: BTreeSet<String> = near.map(|case| case.path.clone()).collect();
+        let nothing = Overlay::new();
+        let whole = Setup { thorough: false, ..Setup::new(Side::Spare, &nothing) };
+        let has_switch = |planned: &Planned| is_alive(planned) && planned.site.is_some();
+
+        let is_worth_it = !files.is_empty() && now.mutants.iter().any(has_switch);
+        let open = || self.group.open(Setup { files: Some(&files), ..whole }, now);
+        let bench = is_worth_it.then(open).transpose()?;
+        let parts = |pick| bench.iter().flat_map(move |bench| self.holding(bench, pick));
+        // Slow tests cost a build, which waits until the base's tests have killed something.
+        let (slow, quick): (Vec<Part>, _) = parts(&is_heir as Pick).partition(|&(_, _, slow)| slow);
+        let survey = |part| self.survey(part, &is_heir, is_altered, now);
+        let fields: Vec<Field> = quick.into_iter().map(survey).collect::<Result<_>>()?;
+        for field in &fields {
+            hunt::hunt(self.group, field, now, &hunt::batches(now, is_alive), Effort::Glance)?;
+        }
+
+        let killers = try_on_old(now)?;
+        let is_lost = |planned: &Planned| is_alive(planned) && killers.contains_key(&planned.mutant.id);
+        for field in &fields {
+            hunt::hunt(self.group, field, now, &hunt::batches(now, is_lost), Effort::Full)?;
+        }
+        let mut tried: HashSet<String> = fields.iter().flat_map(passing).collect();
+        tried.extend(self.hunt_further(slow, &is_heir, now, &is_lost)?);
+        let is_next = |case: &Case| is_near(case) && !is_heir(case);
+        tried.extend(self.hunt_further(parts(&is_next).collect(), &is_next, now, &is_lost)?);
+        drop(fields);
+        drop(bench);
+
+        now.retain(is_lost);
+        let is_left = |case: &Case| !tried.contains(&case.id);
+        if now.mutants.iter().any(has_switch) && self.green.passing().any(|it| is_left(&it.case)) {
+            let bench = self.group.open(whole, now)?;
+            self.hunt_further(self.holding(&bench, &is_left), &is_left, now, &is_lost)?;
+        }
+        self.hunt_by_building(whole, &self.green.fields, now, &hunt::batches(now, is_alive))?;
+        Ok(killers)
+    }
+
+    /// While a `wanted` mutant with a switch is left, survey the picked tests of the next of `parts`
+    /// and try them. Gives the ids of those that passed.
+    fn hunt_further(
+        &self,
+        parts: Vec<Part>,
+        pick: Pick,
+        plan: &mut Plan,
+        wanted: &dyn Fn(&Planned) -> bool,
+    ) -> Result<Vec<String>> {
+        let mut tried = Vec::new();
+        for part in parts {
+            let batches = hunt::batches(plan, |planned| wanted(planned) && planned.site.is_some());
+            if !batches.is_empty() {
+                let field = self.survey(part, pick, pick, plan)?;
+                hunt::hunt(self.group, &field, plan, &batches, Effort::Full)?;
+                tried.extend(passing(&field));
+            }
+        }
+        Ok(tried)
+    }
+
     /// One entry for each test function that killed mutants which are alive in `now`.
-    fn describe(&self, now: &Plan, killers: &HashMap<&String, &String>) -> Vec<Weakened> {
+    fn describe(&self, now: &Plan, killers: &Killers) -> Vec<Weakened> {
         let mut lost: BTreeMap<(&str, &str), (&Case, Vec<Mutant>)> = BTreeMap::new();
         for planned in now.mutants.iter().filter(|planned| is_alive(planned)) {
             let killer = killers.get(&planned.mutant.id);
-            let Some(case) = self.altered.iter().find(|case| Some(&&case.id) == killer) else {
+            let Some(case) = self.altered.iter().find(|case| Some(&case.id) == killer) else {
                 continue;
             };
             let status =
@@ -272,6 +311,10 @@ impl<'a> LostKills<'a> {
             batches,
         )
     }
+}
+
+fn passing(field: &Field) -> Vec<String> {
+    field.hunters(None).into_iter().map(|test| field.survey.tests[test].case.id.clone()).collect()
 }
 
 fn ids_of(plan: &Plan, wanted: impl Fn(&Planned) -> bool) -> HashSet<String> {
