@@ -25,7 +25,8 @@ from releases import ENVIRONMENT, HOME, UNTRACKED, Case, build, call, load
 
 JOBS = str(os.cpu_count())
 NO_DEBUG_INFO = "CARGO_PROFILE_DEV_DEBUG=none CARGO_PROFILE_TEST_DEBUG=none"
-# A peer is stopped once it has taken this long, and this many times landgate's cold time.
+# A peer is stopped once it has taken this long, this many times landgate's cold mutation run, and
+# longer than its whole check.
 PATIENCE_SECONDS, PATIENCE_TIMES = 45, 4
 Verdict = dict[str, Any]
 
@@ -230,8 +231,21 @@ def one_more_test(case: Case, check: str) -> None:
     path, text = added[case.runner or case.registry]
     (case.repo / path).parent.mkdir(exist_ok=True)
     (case.repo / path).write_text(text, encoding="utf-8")
-    run = timed(case, check.replace(" --head change", ""))
-    print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |", flush=True)
+    with tempfile.NamedTemporaryFile("r") as trace:
+        run = timed(case, f"LANDGATE_TRACE={trace.name} {check.replace(' --head change', '')}")
+        floor = first_runs(trace.read())
+    print(f"| {case.name} | the same, one test added | | {run.seconds:.2f} | | | |")
+    print(f"| {case.name} | its floor | | {floor:.2f} | | | |", flush=True)
+
+
+def first_runs(trace: str) -> float:
+    """The seconds that only a cache of outcomes could save: the candidate's tests once, and each
+    mutant's first run with every core busy. Other builds and all confirmations are left out."""
+    lines = (line.split("\t") for line in trace.splitlines())
+    events = [(float(it[1]) / 1000, it[2], it[3]) for it in lines]
+    green = sum(took for took, kind, about in events if (kind, about) == ("step", "green"))
+    mutants = sum(took for took, kind, about in events if ", round 0," in about)
+    return green + mutants / int(JOBS)
 
 
 def measure(case: Case, binary: str, parts: list[str]) -> None:
@@ -246,10 +260,10 @@ def measure(case: Case, binary: str, parts: list[str]) -> None:
         print(
             f"| {case.name} | mutants step, 1 worker against {JOBS} | | {one:.2f} / {all_cores:.2f} | | | |"
         )
-    if "whole" in parts:
-        gate(case, check, "landgate, whole check")
-        one_more_test(case, check)
     patience = max(PATIENCE_SECONDS, PATIENCE_TIMES * cold)
+    if "whole" in parts:
+        patience = max(patience, 1.1 * gate(case, check, "landgate, whole check")[1])
+        one_more_test(case, check)
     for name in case.peers if "peers" in parts else []:
         peer = PEERS[name]
         reset(case)

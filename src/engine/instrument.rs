@@ -36,7 +36,8 @@ impl Instrumented {
 /// The instrumented files of a plan, by path.
 pub fn instrument(plan: &Plan) -> BTreeMap<String, Instrumented> {
     let mut arms: HashMap<usize, Vec<usize>> = HashMap::new();
-    for (index, planned) in plan.mutants.iter().enumerate().filter(|(_, it)| it.mutant.status != MutantStatus::Unviable)
+    for (index, planned) in
+        plan.mutants.iter().enumerate().filter(|(_, it)| it.mutant.status != MutantStatus::Unviable)
     {
         if let Some(site) = planned.site {
             arms.entry(site).or_default().push(index);

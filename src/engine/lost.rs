@@ -81,7 +81,12 @@ impl<'a> LostKills<'a> {
     }
 
     /// The mutants of the code that the altered tests reach, for the old side and for the candidate.
-    fn plans(&self, old: Setup, is_altered: Pick, killed: &HashSet<String>) -> Result<(Plan, Plan)> {
+    fn plans(
+        &self,
+        old: Setup,
+        is_altered: Pick,
+        killed: &HashSet<String>,
+    ) -> Result<(Plan, Plan)> {
         let sources = self.sources()?;
         let under_old_tests: Vec<Arc<Source>> =
             sources.iter().map(|source| self.on_old_side(source)).collect();
@@ -105,7 +110,8 @@ impl<'a> LostKills<'a> {
     ) -> Result<Killers> {
         let is_heir = |case: &Case| is_altered(case) || self.edits.edit(case) != Edit::Unchanged;
         // A test that was moved or merged is in a changed file, so the others may not have to load.
-        let is_near = |case: &Case| is_heir(case) || self.group.workshop.touched.contains(&case.path);
+        let is_near =
+            |case: &Case| is_heir(case) || self.group.workshop.touched.contains(&case.path);
         let near = self.green.tests().map(|test| &test.case).filter(|case| is_near(case));
         let files: BTreeSet<String> = near.map(|case| case.path.clone()).collect();
         let nothing = Overlay::new();
@@ -125,7 +131,8 @@ impl<'a> LostKills<'a> {
         }
 
         let killers = try_on_old(now)?;
-        let is_lost = |planned: &Planned| is_alive(planned) && killers.contains_key(&planned.mutant.id);
+        let is_lost =
+            |planned: &Planned| is_alive(planned) && killers.contains_key(&planned.mutant.id);
         for field in &fields {
             hunt::hunt(self.group, field, now, &hunt::batches(now, is_lost), Effort::Full)?;
         }

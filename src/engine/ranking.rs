@@ -18,6 +18,7 @@ pub struct Ranking {
     by_site: HashMap<u32, Vec<usize>>,
     /// For the sites that any test may notice. Among the others, names are the best guide.
     subjects: HashMap<u32, BTreeSet<String>>,
+    favoured: HashSet<usize>,
     /// Each test's id, in lower case.
     ids: Vec<String>,
 }
@@ -47,7 +48,13 @@ impl Ranking {
         by_site.values_mut().for_each(Vec::dedup);
         by_site.values_mut().chain([&mut all]).for_each(|order| take_turns(tests, order));
         let ids = tests.iter().map(|test| test.case.id.to_lowercase()).collect();
-        Self { all, by_site, subjects: subjects(plan, &open), ids }
+        let favoured = all.iter().copied().filter(|&test| favoured(&tests[test].case)).collect();
+        Self { all, by_site, subjects: subjects(plan, &open), favoured, ids }
+    }
+
+    /// Whether one of the surveyed `tests` is quick enough, or likely enough to kill, for a first try.
+    pub fn is_worth_a_try(&self, tests: &[Observed], test: usize) -> bool {
+        !is_slow(&tests[test]) || self.favoured.contains(&test)
     }
 
     /// Whether any test may notice a mutant at `site`.
@@ -128,7 +135,7 @@ fn take_turns(tests: &[Observed], order: &mut [usize]) {
     order.iter_mut().zip(ranks).for_each(|(place, (_, test))| *place = test);
 }
 
-pub fn is_slow(test: &Observed) -> bool {
+fn is_slow(test: &Observed) -> bool {
     test.took > Duration::from_millis(500)
         || test.reach.hits > 100_000
         || test.reach.starts_a_process

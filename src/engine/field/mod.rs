@@ -4,34 +4,26 @@
 //! A test that ever disagrees with itself is a suspect from then on: it runs with nothing beside it,
 //! and everything that it says is tried again. If it still disagrees it is set aside.
 
+mod choice;
+mod runs;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use indexmap::IndexMap;
 
 use super::bench::{Group, Part};
 use super::plan::Plan;
-use super::ranking::{Ranking, is_slow};
+use super::ranking::Ranking;
 use crate::evidence::Outcome;
-use crate::lang::runner::{Case, Ending, Pick, Suite, Survey, Trial};
-use crate::lang::switch::Setting;
-use crate::process::{Timeout, pool, trace};
+use crate::lang::runner::{Case, Ending, Pick, Suite, Survey};
+use crate::process::pool;
 use crate::sandbox::Sandbox;
 use crate::verdict::Red;
 
-/// How many times its usual hits or time a test may take, at first and when that is confirmed.
-const ALLOWANCE: [u32; 2] = [10, 100];
-const TIME_ALLOWANCE: [u32; 2] = [5, 15];
 /// Running such a test twice more costs less than a new process for it.
 const QUICK: Duration = Duration::from_millis(3);
-const SHORTEST_LEG: Duration = Duration::from_millis(150);
-/// How many tests a glance takes.
-const GLANCE: usize = 8;
-/// Added to a test's usual time. Waiting gets more, since a busy machine looks the same.
-const TIME_FLOOR: Timeout =
-    Timeout { any: Duration::from_millis(400), busy: Duration::from_millis(100) };
 
 pub struct Field<'a> {
     pub project: usize,
@@ -44,6 +36,8 @@ pub struct Field<'a> {
     ranking: Ranking,
     standing: Vec<Standing>,
     free_hits: u64,
+    /// The time of the slowest test, which may have set up a fixture that the others share.
+    slowest: Duration,
     /// The most that a test has taken by itself beyond its time in the survey, where an earlier test
     /// had paid for a shared fixture or a late import.
     set_up: Mutex<Duration>,
@@ -91,6 +85,7 @@ impl<'a> Field<'a> {
             lost_files: AtomicBool::new(false),
             ranking: Ranking::of(&survey, favoured, plan),
             standing: survey.tests.iter().map(|_| Standing::default()).collect(),
+            slowest: survey.tests.iter().map(|test| test.took).max().unwrap_or_default(),
             survey,
             free_hits: group.language.dialect().free_hits,
             set_up: Mutex::default(),
@@ -100,93 +95,6 @@ impl<'a> Field<'a> {
 
     pub fn quarry(&self, site: u32, arm: u32) -> Quarry<'a> {
         Quarry { suite: self.suite, switch: Some((site, arm)) }
-    }
-
-    /// The tests that could notice a mutant at `site`, or anywhere if that is unknown.
-    pub fn hunters(&self, site: Option<u32>) -> Vec<usize> {
-        let mut tests = self.ranking.hunters(&self.survey.tests, site);
-        tests.retain(|&test| !self.is_aside(test));
-        tests
-    }
-
-    /// The first few of `tests` that are not slow. Quick ones come in the suite's order, file by
-    /// file, in which a failure can be confirmed on the spot.
-    pub fn glance(&self, mut tests: Vec<usize>) -> Vec<usize> {
-        let all = &self.survey.tests;
-        tests.retain(|&test| !is_slow(&all[test]));
-        tests.truncate(GLANCE);
-        if tests.iter().all(|&test| all[test].took < QUICK) {
-            let files: Vec<&String> = tests.iter().map(|&test| &all[test].case.path).collect();
-            tests.sort_by_key(|&test| {
-                (files.iter().position(|it| **it == all[test].case.path), test)
-            });
-        }
-        tests
-    }
-
-    /// Whether the tests run the code at `site`, or load it.
-    pub fn reaches(&self, site: u32) -> bool {
-        if self.survey.outlasts(site) {
-            (0..self.standing.len()).any(|test| self.is_believed(test))
-        } else {
-            !self.hunters(Some(site)).is_empty()
-        }
-    }
-
-    /// The sites whose mutants `test` could notice, some of them twice.
-    pub fn sites_for(&self, test: usize) -> impl Iterator<Item = u32> {
-        let Survey { tests, at_load, shared, .. } = &self.survey;
-        let believed = self.is_believed(test);
-        tests[test]
-            .reach
-            .sites
-            .iter()
-            .chain(at_load)
-            .chain(shared)
-            .copied()
-            .filter(move |_| believed)
-    }
-
-    /// Tell the suite how long `jobs` workers may take, given the hunters of each mutant.
-    pub fn expect(
-        &self,
-        hunts: &(impl Iterator<Item = Vec<usize>> + Clone),
-        jobs: usize,
-    ) -> Result<()> {
-        let work = |hunters: Vec<usize>| {
-            let took = |&test: &usize| self.survey.tests[test].took.saturating_sub(2 * QUICK);
-            // A kill costs about the first test twice, and a fifth or so run on to the last.
-            2 * hunters.first().map(took).unwrap_or_default()
-                + hunters.iter().map(took).sum::<Duration>() / 5
-        };
-        let jobs = u32::try_from(jobs.max(1))?;
-        self.suite.expect(&|| hunts.clone().map(work).sum::<Duration>() / jobs)
-    }
-
-    /// `tests` in parts that are each worth a worker of their own, a few for each of `jobs`.
-    pub fn legs(&self, tests: Vec<usize>, jobs: usize) -> Vec<Vec<usize>> {
-        let all = self.usual(&tests);
-        if jobs < 2 || all < 2 * SHORTEST_LEG {
-            return vec![tests];
-        }
-        let share = all / u32::try_from(4 * jobs).unwrap_or(u32::MAX);
-        let mut bundles: IndexMap<&str, Vec<usize>> = IndexMap::new();
-        for test in tests {
-            bundles.entry(self.suite.bundle(&self.survey.tests[test].case)).or_default().push(test);
-        }
-        let (mut legs, mut room): (Vec<Vec<usize>>, _) = (Vec::new(), Duration::ZERO);
-        for bundle in bundles.into_values() {
-            let length = self.usual(&bundle);
-            match legs.last_mut() {
-                Some(leg) if !room.is_zero() => leg.extend(bundle),
-                _ => {
-                    legs.push(bundle);
-                    room = share.max(SHORTEST_LEG);
-                }
-            }
-            room = room.saturating_sub(length);
-        }
-        legs
     }
 
     /// The first of `tests` that can be believed to kill the mutant.
@@ -313,95 +221,8 @@ impl<'a> Field<'a> {
         pool::map(copies, &vec![(); copies], |()| one_copy()).map(drop)
     }
 
-    fn trial(&self, quarry: Quarry, tests: &[usize], round: usize) -> Result<Ending> {
-        let hits: u64 = tests.iter().map(|&test| self.survey.tests[test].reach.hits).sum();
-        let limit = (hits + self.free_hits / 10).saturating_mul(ALLOWANCE[round].into());
-        let fresh = self.is_fresh(quarry);
-        let setting = quarry.switch.map_or_else(Setting::default, |(site, arm)| Setting {
-            site,
-            arm,
-            // Hits made while loading are not in the tests' counts.
-            limit: if fresh { limit.saturating_mul(100) } else { limit },
-        });
-        let allow = |floor: Duration| (self.usual(tests) + floor) * TIME_ALLOWANCE[round];
-        let set_up = *self.set_up.lock().unwrap_or_else(PoisonError::into_inner);
-        let can_switch_off = setting.arm != 0 && round == 0 && !fresh;
-        let trial = Trial {
-            setting,
-            tests: &self.cases(tests),
-            fresh,
-            repeatable: &if can_switch_off { self.repeatable(tests) } else { Vec::new() },
-            timeout: Timeout { any: allow(TIME_FLOOR.any), busy: allow(TIME_FLOOR.busy) }
-                + 2 * set_up,
-        };
-        match self.run(quarry.suite, &trial, tests, round)?.0 {
-            Ending::Broken(_) => Ok(self.run(quarry.suite, &trial, tests, round)?.0),
-            ending => Ok(ending),
-        }
-    }
-
-    /// Run `tests` with no mutant on, with time for whatever another test may have set up for them.
-    fn run_plain(&self, tests: &[usize], fresh: bool) -> Result<Ending> {
-        let slowest = self.survey.tests.iter().map(|test| test.took).max().unwrap_or_default();
-        let timeout = (self.usual(tests) + slowest + TIME_FLOOR.any) * TIME_ALLOWANCE[1];
-        let trial = Trial {
-            setting: Setting::default(),
-            tests: &self.cases(tests),
-            fresh,
-            repeatable: &[],
-            timeout: timeout.into(),
-        };
-        let (ending, took) = self.run(self.suite, &trial, tests, 1)?;
-        if matches!(ending, Ending::Passed) {
-            let mut set_up = self.set_up.lock().unwrap_or_else(PoisonError::into_inner);
-            *set_up = took.saturating_sub(self.usual(tests)).max(*set_up);
-        }
-        Ok(ending)
-    }
-
-    fn cases(&self, tests: &[usize]) -> Vec<&Case> {
-        tests.iter().map(|&test| &self.survey.tests[test].case).collect()
-    }
-
     fn usual(&self, tests: &[usize]) -> Duration {
         tests.iter().map(|&test| self.survey.tests[test].took).sum()
-    }
-
-    /// How `trial`, which is of `tests`, ended and how long it took once it had its turn.
-    fn run(
-        &self,
-        suite: &dyn Suite,
-        trial: &Trial,
-        tests: &[usize],
-        round: usize,
-    ) -> Result<(Ending, Duration)> {
-        let run = || {
-            let started = Instant::now();
-            let ending =
-                trace::timed(|| suite.trial(trial), |ending| describe(trial, round, ending));
-            Ok((ending?, started.elapsed()))
-        };
-        if tests.iter().any(|&test| self.is_suspect(test)) {
-            let _alone = self.floor.write().unwrap_or_else(PoisonError::into_inner);
-            if self.lost_files.load(Ordering::Relaxed) {
-                self.sandbox.mend()?;
-            }
-            return run();
-        }
-        let _beside_others = self.floor.read().unwrap_or_else(PoisonError::into_inner);
-        run()
-    }
-
-    /// The positions of the quick tests that follow only tests which the suite too runs before them.
-    /// What another order leaves behind could fake a kill.
-    fn repeatable(&self, tests: &[usize]) -> Vec<usize> {
-        let mut latest = 0;
-        let can_repeat = |&position: &usize| {
-            let test = tests[position];
-            latest = latest.max(test);
-            latest == test && self.survey.tests[test].took < QUICK && !self.is_suspect(test)
-        };
-        (0..tests.len()).filter(can_repeat).collect()
     }
 
     fn is_fresh(&self, quarry: Quarry) -> bool {
@@ -434,20 +255,4 @@ impl<'a> Field<'a> {
             .filter(|&test| self.is_aside(test))
             .map(|test| &self.survey.tests[test].case)
     }
-}
-
-fn describe(trial: &Trial, round: usize, ending: &Result<Ending>) -> String {
-    let ended = match ending {
-        Ok(Ending::Passed) => "passed".to_owned(),
-        Ok(Ending::Failed { test, .. }) => format!("failed at {test}"),
-        Ok(Ending::Repeated { test, .. }) => format!("repeated at {test}"),
-        Ok(Ending::TimedOut { test, .. }) => format!("hung at {test}"),
-        Ok(Ending::Broken(_)) | Err(_) => "broke".to_owned(),
-    };
-    let kind = if trial.fresh { "fresh trial" } else { "trial" };
-    format!(
-        "{kind}\tmutant {}, round {round}, {} tests, {ended}",
-        trial.setting.arm,
-        trial.tests.len()
-    )
 }
