@@ -205,8 +205,9 @@ def gate(case: Case, line: str, what: str) -> tuple[Verdict, float]:
     reset(case)
     runs = [timed(case, line), timed(case, line)]
     verdict: Verdict = json.loads(runs[-1].output)
-    if verdict["decision"] == "undecided":
-        raise SystemExit(f"{case.name} is undecided: {verdict['problems'][0]}")
+    for problem in verdict["problems"]:
+        if problem["level"] == "undecided":
+            raise SystemExit(f"{case.name} is undecided: {problem}")
     row(case, what, runs, verdict["mutation"]["total"])
     return verdict, runs[0].seconds
 

@@ -258,8 +258,9 @@ fn respelling_a_table_or_skipping_on_another_platform_weakens_no_test() {
 @pytest.mark.parametrize(('weight', 'price'), ((19, 4), (21, 9)))
 def test_fee(weight, price):\n    assert fee(weight) == price\n";
     let repo = shop(&[("tests/test_post.py", table)]);
-    let summary =
-        |verdict: crate::repo::Verdict| verdict.assert_pass().0["checks"][2]["summary"].clone();
+    let seeks_kills = |verdict: crate::repo::Verdict| {
+        verdict.assert_pass().0["timings"]["steps_ms"]["lost kills"].is_number()
+    };
     repo.edit(
         "tests/test_post.py",
         "('weight', 'price'), ((19, 4), (21, 9))",
@@ -275,7 +276,7 @@ def test_fee(weight, price):\n    assert fee(weight) == price\n";
         "def test",
         "@pytest.mark.skipif(sys.platform == 'win32', reason='')\ndef test",
     );
-    assert_eq!(summary(repo.check(&[])), "the base's tests are intact");
+    assert!(!seeks_kills(repo.check(&[])));
     repo.edit("tests/test_post.py", "== 'win32'", "!= 'win32'");
     repo.check(&["--only=tamper"]).problem("block", "is skipped");
     repo.edit("tests/test_post.py", "!= 'win32', r", "== 'win32', r");
@@ -284,7 +285,7 @@ def test_fee(weight, price):\n    assert fee(weight) == price\n";
         "'weight, price', [(19, 4), (21, 9)]",
         "'price, weight', [(4, 19), (9, 21)]",
     );
-    assert_eq!(summary(repo.check(&[])), "ran 2 tests of the base on the new source");
+    assert!(seeks_kills(repo.check(&[])));
 }
 
 #[test]

@@ -75,7 +75,8 @@ module.exports = class {
       const { config, moduleMap } = tests[file].context;
       const worker = fork(join(__dirname, "jest-worker.cjs"), {
         stdio: ["ignore", "ignore", "inherit", "ipc"],
-        execArgv: [...process.execArgv, "--expose-internals"],
+        // Each file leaves a whole context as garbage, which a larger nursery collects less often.
+        execArgv: ["--max-semi-space-size=64", ...process.execArgv, "--expose-internals"],
         env: { ...process.env, JEST_WORKER_ID: "1" },
       });
       worker.send({ ticket, testWorker, globalConfig: this.globalConfig, config, moduleMap: moduleMap.toJSON() });

@@ -61,6 +61,8 @@ module.exports = (globalConfig, config, environment, runtime, path) => {
       // An error comes with a second one, which only tells where the test was declared.
       const errors = event.test.errors.map((/** @type {unknown} */ it) => (Array.isArray(it) ? it[0] : it));
       job.end(name, Boolean(event.test.failing), errors);
+      // Jest would go on to format them for a report that nobody reads.
+      if (!theirs) event.test.errors = [];
     }
     return theirs?.(event, state);
   };
