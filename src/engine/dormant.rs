@@ -7,8 +7,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 
 use super::bench::Group;
-use crate::lang::runner::{Case, Ending, Opened, Pick, Project, Side, Stage, Suite, Survey, Trial};
+use crate::evidence::Failure;
+use crate::lang::runner::{
+    BuildError, Case, Ending, Opened, Pick, Project, Side, Stage, Suite, Survey, Trial,
+};
 use crate::process::trace;
+use crate::verdict::Red;
 
 /// How many of them have a runner at once.
 pub const MOST_AWAKE: usize = 8;
@@ -37,9 +41,16 @@ impl<'a> Dormitory<'a> {
     }
 
     fn wake(&self, project: &'a Project<'a>) -> Result<Arc<dyn Suite + 'a>> {
+        self.try_wake(project)?.map_err(|errors| self.group.does_not_build(self.side, &errors))
+    }
+
+    fn try_wake(
+        &self,
+        project: &'a Project<'a>,
+    ) -> Result<Result<Arc<dyn Suite + 'a>, Vec<BuildError>>> {
         let mut awake = self.awake.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, suite)) = awake.iter().find(|(root, _)| *root == project.root) {
-            return Ok(suite.clone());
+            return Ok(Ok(suite.clone()));
         }
         // Projects are gone through in order, so the latest is the last to be needed again.
         awake.truncate(MOST_AWAKE - 1);
@@ -51,9 +62,9 @@ impl<'a> Dormitory<'a> {
             Opened::Ready(suite) => {
                 let suite: Arc<dyn Suite> = suite.into();
                 awake.push((&project.root, suite.clone()));
-                Ok(suite)
+                Ok(Ok(suite))
             }
-            Opened::Broken(errors) => Err(self.group.does_not_build(side, &errors)),
+            Opened::Broken(errors) => Ok(Err(errors)),
         }
     }
 }
@@ -83,7 +94,15 @@ impl Suite for Dormant<'_> {
     }
 
     fn trial(&self, trial: &Trial) -> Result<Ending> {
-        self.home.wake(self.project)?.trial(trial)
+        match self.home.try_wake(self.project)? {
+            Ok(suite) => suite.trial(trial),
+            // A mutant that is built in can keep the tests from loading.
+            Err(errors) => {
+                let output = errors.into_iter().map(|error| error.message).collect();
+                let failure = Failure { kind: Red::Error, exit_code: 1, output };
+                Ok(Ending::Failed { test: 0, failure, reached: false })
+            }
+        }
     }
 
     fn bundle<'c>(&self, case: &'c Case) -> &'c str {

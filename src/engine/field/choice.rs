@@ -5,9 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::{Field, QUICK};
+use super::Field;
 use crate::lang::runner::Survey;
 
+/// Running such a test twice more costs less than a new process for it.
+const QUICK: Duration = Duration::from_millis(3);
 /// How many tests a glance takes.
 const GLANCE: usize = 8;
 const SHORTEST_LEG: Duration = Duration::from_millis(150);

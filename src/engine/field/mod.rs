@@ -22,9 +22,6 @@ use crate::process::pool;
 use crate::sandbox::Sandbox;
 use crate::verdict::Red;
 
-/// Running such a test twice more costs less than a new process for it.
-const QUICK: Duration = Duration::from_millis(3);
-
 pub struct Field<'a> {
     pub project: usize,
     /// Whether these are the project's slow tests or its quick ones.

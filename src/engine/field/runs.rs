@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Field, QUICK, Quarry};
+use super::{Field, Quarry};
 use crate::lang::runner::{Case, Ending, Suite, Trial};
 use crate::lang::switch::Setting;
 use crate::process::{Timeout, trace};
@@ -93,14 +93,14 @@ impl Field<'_> {
         run()
     }
 
-    /// The positions of the quick tests that follow only tests which the suite too runs before them.
+    /// The positions of the tests that follow only tests which the suite too runs before them.
     /// What another order leaves behind could fake a kill.
     fn repeatable(&self, tests: &[usize]) -> Vec<usize> {
         let mut latest = 0;
         let can_repeat = |&position: &usize| {
             let test = tests[position];
             latest = latest.max(test);
-            latest == test && self.survey.tests[test].took < QUICK && !self.is_suspect(test)
+            latest == test && !self.is_suspect(test)
         };
         (0..tests.len()).filter(can_repeat).collect()
     }

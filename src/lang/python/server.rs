@@ -26,6 +26,11 @@ pub enum Event {
         seconds: f64,
         raised: Option<Raised>,
     },
+    /// How long the test at this index of a survey took the second time.
+    Rerun {
+        index: usize,
+        seconds: f64,
+    },
     /// How a failed test ended when it ran again, with the mutant on and then off.
     Again {
         on: String,

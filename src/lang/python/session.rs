@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -37,10 +37,19 @@ pub struct Session<'a> {
     instrumented: Vec<String>,
     defaults: OnceLock<HashMap<u32, defaults::Fork>>,
     pub start_up: Duration,
+    pub times: RwLock<Times>,
     pub side: Side,
     /// Whether the suite has to run as its own command runs it: in one process, in order.
     pub in_order: bool,
     pub log: NamedTempFile,
+}
+
+/// What the surveys showed of the tests' times, in seconds.
+#[derive(Default)]
+pub struct Times {
+    /// By id, the least that each took, which is without what a process sets up only once.
+    pub least: HashMap<String, f64>,
+    pub longest: f64,
 }
 
 /// A copy of the first load, stopped on its way.
@@ -120,6 +129,7 @@ impl<'a> Session<'a> {
             server,
             request,
             channel,
+            times: RwLock::default(),
             side: stage.side,
             in_order: stage.thorough && stage.side != Side::Old
                 || collection.entwined

@@ -1,5 +1,7 @@
 //! Surveys and trials, in the processes that a session starts.
 
+use std::collections::HashMap;
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -17,6 +19,8 @@ use crate::process::pool;
 /// The shim's labels for a shared fixture, and for the second run of the first test.
 const SHARED: i64 = -1;
 const AGAIN: i64 = -2;
+/// About what a new process costs, in seconds.
+const FORK: f64 = 0.005;
 /// How many parts a survey is split into. It does not depend on the workers, so that reach does not.
 const PARTS: usize = 6;
 /// How many tests a mutant that needs a new load meets before the others are collected.
@@ -33,9 +37,8 @@ impl Session<'_> {
             return self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
         }
         let end = Some(Instant::now() + trial.timeout.any + self.start_up * 5);
-        let repeatable: Vec<&String> =
-            trial.repeatable.iter().map(|&it| &trial.tests[it].id).collect();
-        let job = json!({ "kind": "trial", "repeatable": repeatable, "default": default });
+        let job =
+            json!({ "kind": "trial", "repeatable": self.repeatable(trial), "default": default });
         let mut job = match self.start(job, trial.tests, trial.setting, trial.fresh, end)? {
             Ok(job) => job,
             Err(ending) => return Ok(ending),
@@ -68,6 +71,24 @@ impl Session<'_> {
         }
     }
 
+    /// For each test whose failure may be confirmed on the spot, the range of its first run's time in
+    /// which two more runs cost less than another process. Past it, the mutant has slowed the test.
+    fn repeatable<'t>(&self, trial: &'t Trial) -> HashMap<&'t String, [f64; 2]> {
+        let times = self.times.read().unwrap_or_else(PoisonError::into_inner);
+        let range = |id| Some([2.0 * times.least.get(id)? - FORK, times.longest + 10.0 * FORK]);
+        let ids = trial.repeatable.iter().map(|&it| &trial.tests[it].id);
+        ids.filter_map(|id| Some((id, range(id)?))).collect()
+    }
+
+    fn note_time(&self, case: Option<&&Case>, seconds: f64) {
+        let mut times = self.times.write().unwrap_or_else(PoisonError::into_inner);
+        times.longest = times.longest.max(seconds);
+        if let Some(case) = case {
+            let least = times.least.entry(case.id.clone()).or_insert(seconds);
+            *least = least.min(seconds);
+        }
+    }
+
     /// Run `picked` in one process.
     fn observe(&self, picked: &[&Case]) -> Result<Survey> {
         let mut survey = Survey::default();
@@ -75,7 +96,9 @@ impl Session<'_> {
         let mut results = Vec::new();
         loop {
             match channel.next(None, self.workshop.supervisor)? {
+                Event::Rerun { index, seconds } => self.note_time(picked.get(index), seconds),
                 Event::Result { outcome, seconds, raised } => {
+                    self.note_time(picked.get(results.len()), seconds);
                     let passed =
                         if outcome == "passed" { Outcome::Passed } else { Outcome::Skipped };
                     let outcome = raised.map_or(passed, |raised| Outcome::Failed(failure(&raised)));

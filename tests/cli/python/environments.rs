@@ -1,8 +1,8 @@
 //! However a project is installed, its tests run the scratch copy, in the project's own environment.
 
 use super::{
-    FEE, IGNORED, TEST_FEE, TEST_LIMIT, append, assert_proven, environment, fix_the_limit, put,
-    shop, shop_in,
+    FEE, IGNORED, TEST_FEE, TEST_LIMIT, append, assert_proven, environment, fix_the_limit, mutants,
+    put, shop, shop_in,
 };
 use crate::repo::{BIN, Ran, Repo, Verdict};
 
@@ -151,6 +151,21 @@ fn dependants_start_only_when_needed_and_any_number_of_them_can_judge() {
     repo.check(&["--only", "mutation"]).assert_pass();
     assert_eq!(std::fs::read_to_string(loads.path()).unwrap().len(), 9);
     assert_proven(&repo.check(&[]));
+}
+
+#[test]
+fn a_built_in_mutant_that_keeps_a_dependant_from_loading_is_killed() {
+    let repo = Repo::new(&[
+        ("core/pyproject.toml", "[project]\nname = 'core'\n"),
+        ("core/src/shop/post.py", "def fees():\n    return [4]\n"),
+        ("web/pyproject.toml", "[project]\nname = 'web'\ndependencies = ['core']\n"),
+        ("web/tests/conftest.py", "from shop.post import fees\nassert fees() == [4]\n"),
+        ("web/tests/test_idle.py", "def test_idle():\n    pass\n"),
+    ]);
+    repo.edit("core/src/shop/post.py", "return [4]", "all = []; all += [4]\n    return all");
+    let verdict = repo.check(&["--only", "mutation"]);
+    let removed = mutants(verdict.assert_pass()).iter().find(|it| it["replacement"] == "pass");
+    assert_eq!(removed.unwrap()["status"], "killed");
 }
 
 #[test]

@@ -254,7 +254,7 @@ class Plugin:
             if job["kind"] == "survey":
                 self.survey(chosen)
             else:
-                self.trial(chosen, {items.get(test) for test in job["repeatable"]})
+                self.trial(chosen, {items.get(test): it for test, it in job["repeatable"].items()})
             self.end(session)
         return True
 
@@ -302,16 +302,18 @@ class Plugin:
                 self.mark(AGAIN - index)
                 # A run that reaches nothing must show all the same.
                 switch.record("n 0\n")
-                self.run(items[index], after)
+                seconds = self.run(items[index], after)["seconds"]
+                self.channel.send("rerun", index=index, seconds=seconds)
             self.mark(SHARED)
 
-    def trial(self, items: list[pytest.Item], repeatable: set[pytest.Item | None]) -> None:
+    def trial(self, items: list[pytest.Item], repeatable: dict[object, list[float]]) -> None:
         self.explain = False
         for item, after in zip(items, [*items[1:], None]):
             result = self.run(item, after)
             self.channel.send("result", **result)
             if result["outcome"] == "failed":
-                if item in repeatable:
+                least, most = repeatable.get(item, (0.0, 0.0))
+                if least < result["seconds"] < most:
                     self.repeat(item, after)
                 return
 
@@ -327,7 +329,7 @@ class Plugin:
         off = self.run(item, None)["outcome"]
         self.channel.send("again", on=on, reached=reached, off=off)
 
-    def run(self, item: pytest.Item, next_item: pytest.Item | None) -> dict[str, object]:
+    def run(self, item: pytest.Item, next_item: pytest.Item | None) -> dict[str, Any]:
         self.reports, self.raised = [], {}
         is_doctest = hasattr(item, "dtest")
         if not (is_doctest and self.explain):
