@@ -241,7 +241,7 @@ def one_more_test(case: Case, check: str) -> None:
 
 def first_runs(trace: str) -> float:
     """The seconds that only a cache of outcomes could save: the candidate's tests once, and each
-    mutant's first run with every core busy. Other builds and all confirmations are left out."""
+    mutant's first run with every core busy. Other builds and processes are left out."""
     lines = (line.split("\t") for line in trace.splitlines())
     events = [(float(it[1]) / 1000, it[2], it[3]) for it in lines]
     green = sum(took for took, kind, about in events if (kind, about) == ("step", "green"))

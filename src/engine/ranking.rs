@@ -30,10 +30,12 @@ impl Ranking {
         let stems: BTreeSet<&str> = plan.mutants.iter().map(|it| stem(&it.mutant.path)).collect();
         let mut all: Vec<usize> =
             (0..tests.len()).filter(|&it| tests[it].outcome == Outcome::Passed).collect();
+        let favoured: HashSet<usize> =
+            all.iter().copied().filter(|&test| favoured(&tests[test].case)).collect();
         all.sort_by_cached_key(|&test| {
             let Observed { case, reach, .. } = &tests[test];
             let named = stems.iter().any(|stem| split(&case.path).1.contains(stem));
-            (!favoured(case), reach.sites.is_empty(), !named)
+            (!favoured.contains(&test), reach.sites.is_empty(), !named)
         });
         let (near, open) = lasting_sites(survey, plan);
         let mut by_site: HashMap<u32, Vec<usize>> = HashMap::new();
@@ -48,7 +50,6 @@ impl Ranking {
         by_site.values_mut().for_each(Vec::dedup);
         by_site.values_mut().chain([&mut all]).for_each(|order| take_turns(tests, order));
         let ids = tests.iter().map(|test| test.case.id.to_lowercase()).collect();
-        let favoured = all.iter().copied().filter(|&test| favoured(&tests[test].case)).collect();
         Self { all, by_site, subjects: subjects(plan, &open), favoured, ids }
     }
 

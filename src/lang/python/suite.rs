@@ -33,8 +33,9 @@ impl Session<'_> {
         let loads = trial.fresh || self.collection.threaded;
         let default = (!loads && trial.setting.arm != 0 && self.at_load.contains(&site))
             .then(|| self.default_at(site));
+        let load_again = || self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
         if matches!(default, Some(None)) {
-            return self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
+            return load_again();
         }
         let end = Some(Instant::now() + trial.timeout.any + self.start_up * 5);
         let job =
@@ -59,9 +60,7 @@ impl Session<'_> {
                 (Event::TimedOut, None) => {
                     return Ok(Ending::TimedOut { test, reached: reached()? });
                 }
-                (Event::Unfound, _) => {
-                    return self.run(&Trial { fresh: true, repeatable: &[], ..*trial });
-                }
+                (Event::Unfound, _) => return load_again(),
                 (Event::End, None) => return Ok(Ending::Passed),
                 (_, failure) => {
                     let failure = failure.unwrap_or_else(crash);
